@@ -1,0 +1,1 @@
+"""What every stage shares: errors, array types, limits, threads and atomic writes."""

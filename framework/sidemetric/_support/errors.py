@@ -1,0 +1,49 @@
+"""The errors and the warning that sidemetric raises on purpose."""
+
+import difflib
+import sys
+import warnings
+from collections.abc import Iterable
+from types import FrameType
+
+
+class SidemetricError(Exception):
+    """The base of every error that sidemetric raises on purpose."""
+
+
+class InputError(SidemetricError, ValueError):
+    """The data, a constraint, an option or a file cannot be used as given."""
+
+
+class SolverError(SidemetricError, RuntimeError):
+    """A solver failed, or returned something that is not a metric."""
+
+
+class PluginError(SidemetricError):
+    """A plugin failed to load, clashes with another, or breaks the plugin interface."""
+
+
+class SidemetricWarning(UserWarning):
+    """A result was produced, but something about it needs attention."""
+
+
+def warn(message: str) -> None:
+    """Warn at the first line of the call stack that is the user's."""
+    frame: FrameType | None = sys._getframe()
+    level = 1
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in ("sidemetric", "sidemetric_plugins"):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, SidemetricWarning, stacklevel=level)
+
+
+def did_you_mean(name: object, known: Iterable[object]) -> str:
+    """Return " (did you mean 'x'?)" for the nearest known name, or "" if none is near."""
+    folded = {str(each).casefold(): str(each) for each in known}
+    nearest = difflib.get_close_matches(str(name).casefold(), folded, n=1, cutoff=0.5)
+    return f" (did you mean {folded[nearest[0]]!r}?)" if nearest else ""
+
+
+def listed(names: Iterable[object], most: int = 8) -> str:
+    """Join names with commas, cutting a long list short."""
+    texts = [str(name) for name in names]
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most} more" if len(texts) > most else "")
