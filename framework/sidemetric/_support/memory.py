@@ -31,4 +31,6 @@ def format_bytes(count: float) -> str:
 def require_memory(needed: float, what: str, cure: str) -> None:
     """Raise an InputError unless `needed` bytes are free."""
     if needed > _ALWAYS_FITS and needed > (free := available_memory()):
-        raise InputError(f"{what} needs about {format_bytes(needed)} of memory and {format_bytes(free)} is free; {cure}")
+        raise InputError(
+            f"{what} needs about {format_bytes(needed)} of memory and {format_bytes(free)} is free; {cure}"
+        )

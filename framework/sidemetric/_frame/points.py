@@ -1,0 +1,56 @@
+"""The items in working coordinates: all that later stages see of them."""
+
+from functools import cached_property
+
+import numpy as np
+
+from sidemetric._frame.frame import Frame
+from sidemetric._rows.rows import Rows
+from sidemetric._support.blocks import row_blocks
+from sidemetric._support.memory import require_memory
+from sidemetric._support.types import Floats, Ints
+
+# Up to this many cells, items that are in memory are projected once, whole.
+_WHOLE_CELLS = 2**25
+
+
+class Points:
+    """Rows seen through a frame. Large inputs are projected piece by piece, as they are asked for."""
+
+    def __init__(self, rows: Rows, frame: Frame) -> None:
+        self.rows, self.frame = rows, frame
+        self.dimension = frame.projection.width
+        #: Every row's coordinates, or None if they are not held.
+        self.whole: Floats | None = None
+        if rows.in_memory and len(rows) * self.dimension <= _WHOLE_CELLS:
+            self.whole = self._project(np.arange(len(rows)))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, rows: Ints) -> Floats:
+        """The coordinates of the given rows."""
+        return self._project(rows) if self.whole is None else self.whole.take(rows, axis=0)
+
+    def named_by(self, pairs: Ints) -> tuple[Floats, Ints]:
+        """Coordinates for the rows that pairs name, and the pairs renumbered to match."""
+        used = np.zeros(len(self), dtype=bool)
+        used[pairs] = True
+        if self.whole is not None and used.mean() > 0.9:
+            return self.whole, pairs
+        return self.take(np.flatnonzero(used)), (np.cumsum(used) - 1)[pairs]
+
+    @cached_property
+    def covariance(self) -> Floats:
+        """Half the mean scatter of all pairs of rows."""
+        if self.whole is None:
+            return self.frame.projection.moments(self.rows, full=True).variance
+        return self.whole.T @ self.whole / (len(self) - 1)
+
+    def _project(self, rows: Ints) -> Floats:
+        what = f"the coordinates of {len(rows):,} rows"
+        require_memory(8 * len(rows) * self.dimension, what, "use hints on fewer rows, or a lower kernel_params 'rank'")
+        result = np.empty((len(rows), self.dimension))
+        for block in row_blocks(len(rows), self.rows.shape[1]):
+            result[block] = self.frame.projection(self.rows.take(rows[block]))
+        return result

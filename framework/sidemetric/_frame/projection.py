@@ -1,0 +1,57 @@
+"""A map from the user's columns to coordinates. The frame is one, and so is a learned metric."""
+
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import numpy as np
+
+from sidemetric._frame.kernels import Kernel
+from sidemetric._frame.moments import Moments
+from sidemetric._rows.rows import Rows
+from sidemetric._support.blocks import row_blocks
+from sidemetric._support.types import Block, Floats
+
+
+@dataclass(frozen=True)
+class Projection:
+    """x ↦ kernel((x − center) · scale) @ basis − offset. A part that is None is skipped."""
+
+    center: Floats
+    scale: Floats
+    kernel: Kernel | None = None
+    basis: Floats | None = None
+    offset: Floats | None = None
+
+    @property
+    def width(self) -> int:
+        """The number of coordinates."""
+        return len(self.center) if self.basis is None else int(self.basis.shape[1])
+
+    def __call__(self, block: Block) -> Floats:
+        parts = row_blocks(block.shape[0], max(block.shape[1], 0 if self.basis is None else len(self.basis)))
+        if len(parts) < 2:
+            return self._project(block)
+        result = np.empty((block.shape[0], self.width))
+        for part in parts:
+            result[part] = self._project(block[part])
+        return result
+
+    def _project(self, block: Block) -> Floats:
+        result: Floats = np.subtract(block, self.center, dtype=float, order="C")
+        result *= self.scale
+        if self.kernel is not None:
+            result = self.kernel(result)
+        if self.basis is not None:
+            result = result @ self.basis
+        if self.offset is not None:
+            result -= self.offset
+        return result
+
+    def then(self, matrix: Floats) -> "Projection":
+        """This map followed by ``@ matrix``."""
+        basis = matrix if self.basis is None else self.basis @ matrix
+        return replace(self, basis=basis, offset=None if self.offset is None else self.offset @ matrix)
+
+    def moments(self, rows: Rows, *, full: bool) -> Moments:
+        """The moments of all the rows in these coordinates, in one pass."""
+        return reduce(Moments.merge, rows.map_blocks(lambda block, _: Moments.of(self(block), full=full)))

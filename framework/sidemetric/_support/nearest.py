@@ -1,0 +1,46 @@
+"""Exact Euclidean distances and nearest neighbours, in blocks."""
+
+import numpy as np
+
+from sidemetric._support.blocks import row_blocks
+from sidemetric._support.linalg import row_norms_squared
+from sidemetric._support.types import Floats, Ints
+
+
+def squared_distances(A: Floats, B: Floats) -> Floats:
+    """All squared distances between the rows of A and of B, by one matrix product."""
+    squared = (-2 * A) @ B.T
+    squared += row_norms_squared(A)[:, None]
+    squared += row_norms_squared(B)
+    return np.asarray(np.maximum(squared, 0, out=squared))
+
+
+def smallest(values: Floats, k: int) -> Ints:
+    """The columns of each row's k smallest values, in order, the first among equals. Overwrites `values`."""
+    if k > 16:
+        return np.argsort(values, axis=1, kind="stable")[:, :k]
+    # For a small k, repeated argmin is several times faster than argpartition, and settles ties the same way always.
+    found, rows = np.empty((len(values), k), dtype=np.intp), np.arange(len(values))
+    for rank in range(k):
+        found[:, rank] = columns = values.argmin(axis=1)
+        values[rows, columns] = np.inf
+    return found
+
+
+def nearest(points: Floats, queries: Floats, k: int, own: Ints | None = None) -> tuple[Ints, Floats]:
+    """Each query's k nearest points and their distances, nearest first. `own` is a point that each query must skip."""
+    middle = points.mean(axis=0)
+    centred = points - middle
+    half_norms = row_norms_squared(centred) / 2
+    indices, distances = np.empty((len(queries), k), dtype=np.intp), np.empty((len(queries), k))
+    for block in row_blocks(len(queries), max(len(points), k * points.shape[1]), 2**23):
+        closeness = (middle - queries[block]) @ centred.T
+        closeness += half_norms
+        if own is not None:
+            closeness[np.arange(len(closeness)), own[block]] = np.inf
+        found = smallest(closeness, k)
+        # The product loses small distances to cancellation, so the winners are measured again.
+        exact = np.sqrt(row_norms_squared(points[found] - queries[block, None]))
+        order = np.lexsort((found, exact))
+        indices[block], distances[block] = np.take_along_axis(found, order, 1), np.take_along_axis(exact, order, 1)
+    return indices, distances
