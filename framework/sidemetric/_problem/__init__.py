@@ -1,0 +1,1 @@
+"""Stage 4, the problem: terms and coordinates become the one form that every solver reads."""
