@@ -1,0 +1,87 @@
+"""The type that a solver plugin extends."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+from sidemetric._problem.problem import Problem
+from sidemetric._support.checks import finite_number, whole_number
+from sidemetric._support.errors import InputError
+from sidemetric._support.types import Floats
+
+_FEATURE_WORDS = {
+    "trace": "the trace constraint of the classic formulation",
+    "inverse": "the term ⟨D, A⁻¹⟩ of the regularized formulation",
+    "squared": "pair losses, which known distances need",
+    "hinge": "hinge pair losses, which bounds, triplets and quadruplets need",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A solver's answer, which the core verifies: either the (d, d) `matrix` A, or a (d, r) `factor` L of A = LLᵀ."""
+
+    matrix: Floats | None = None
+    iterations: int = 0
+    factor: Floats | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Solver(ABC):
+    """Immutable settings for one way to solve a Problem. To add options, make the subclass a frozen dataclass.
+
+    Parameters
+    ----------
+    tol : float
+        The verified gap up to which the answer counts as optimal.
+    max_iter : int, optional
+    time_limit : float, optional
+        Seconds. At either limit, return the best answer so far.
+
+    Attributes
+    ----------
+    name : str
+        The name that it is registered and chosen by.
+    features : frozenset of str
+        The `Problem.features` that it handles. The core refuses the rest for it, and that includes any feature
+        added later, for the default here never grows.
+    """
+
+    name: ClassVar[str]
+    features: ClassVar[frozenset[str]] = frozenset({"trace", "inverse", "squared", "hinge"})
+
+    tol: float = 1e-6
+    max_iter: int | None = None
+    time_limit: float | None = None
+
+    def __post_init__(self) -> None:
+        if finite_number(self.tol, "tol") >= 1:
+            raise InputError(f"tol is {self.tol!r}; it is a relative gap, so use a number below 1")
+        if self.max_iter is not None:
+            whole_number(self.max_iter, "max_iter")
+        if self.time_limit is not None:
+            finite_number(self.time_limit, "time_limit")
+
+    def refusal(self, problem: Problem) -> str | None:
+        """Why this solver cannot take the problem, or None if it can. By default, a feature that it lacks."""
+        lacking = sorted(problem.features - frozenset(self.features))
+        return f"it cannot handle {' or '.join(_FEATURE_WORDS.get(f, f) for f in lacking)}" if lacking else None
+
+    def cost(self, problem: Problem) -> float:
+        """A rough guess of the seconds that `solve` takes. "auto" picks the able solver with the lowest."""
+        return math.inf
+
+    @abstractmethod
+    def solve(self, problem: Problem) -> Solution:
+        """Solve a problem that was not refused."""
+
+
+def refusal(solver: Solver, problem: Problem) -> str | None:
+    """The one answer on whether a solver takes a problem: its declared features first, then its own word."""
+    return Solver.refusal(solver, problem) or solver.refusal(problem)
+
+
+def name_of(solver: Solver) -> str:
+    """A solver's name, which one that was never registered may lack."""
+    return getattr(solver, "name", type(solver).__name__)
