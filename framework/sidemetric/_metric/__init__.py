@@ -1,0 +1,1 @@
+"""Stage 6, the result: the Metric, its report and its file."""

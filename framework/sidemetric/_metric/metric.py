@@ -1,0 +1,127 @@
+"""The learned distance."""
+
+import os
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sidemetric._metric.archive import read_model, write_model
+from sidemetric._metric.model import Model
+from sidemetric._metric.report import Report
+from sidemetric._rows.open import open_rows
+from sidemetric._rows.rows import Rows
+from sidemetric._support.checks import whole_number
+from sidemetric._support.errors import InputError
+from sidemetric._support.memory import require_memory
+from sidemetric._support.nearest import nearest
+from sidemetric._support.types import Floats, Ints
+
+
+class Neighbors(NamedTuple):
+    """Each query's nearest items, nearest first: their (queries, k) row positions and learned distances."""
+
+    indices: Ints
+    distances: Floats
+
+
+class _NotLinearError(InputError, AttributeError):
+    """Also an AttributeError, so that ``hasattr(metric, "matrix")`` is simply False."""
+
+
+class Metric:
+    """A learned distance, and the embedding in which it is Euclidean. `learn` and `load` make these.
+
+    Items passed to its methods need the columns that it was fitted on: by name where both have names, and otherwise
+    by position.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    def __repr__(self) -> str:
+        shape = f"{len(self._model.means)} columns to {len(self.axis_names)} axes"
+        return f"<Metric: {shape}, {self.report.status} on {self.report.solver}>"
+
+    @property
+    def report(self) -> Report:
+        """How the fit went."""
+        return self._model.report
+
+    @property
+    def axis_names(self) -> list[str]:
+        """A name for each column of `transform`."""
+        return list(self._model.axis_names)
+
+    @property
+    def columns(self) -> list[str] | None:
+        """The names of the columns that it was fitted on, if they had names."""
+        return None if self._model.columns is None else list(self._model.columns)
+
+    @property
+    def components(self) -> Floats:
+        """(axes, columns): the axes in the user's columns; ``transform(X)`` is ``(X − mean) @ components.T``."""
+        projection = self._model.projection
+        if projection.kernel is not None:
+            raise _NotLinearError("a kernel metric is not linear, so it has no matrix or components; use transform")
+        assert projection.basis is not None
+        return projection.basis.T * projection.scale
+
+    @property
+    def matrix(self) -> Floats:
+        """(columns, columns): the A of d(x, y)² = (x − y)ᵀ A (x − y), in the user's columns."""
+        components = self.components
+        require_memory(8 * components.shape[1] ** 2, "the columns × columns matrix", "use components instead")
+        return components.T @ components
+
+    def transform(self, X: Any) -> Floats:
+        """Embed (n, columns) items as (n, axes) coordinates. Dask input gives a lazy array."""
+        projection = self._model.projection
+        embedding: Floats = self._open(X).map_rows(projection, projection.width)
+        return embedding
+
+    def distance(self, A: Any, B: Any) -> Floats:
+        """(n,): the distance from each row of A to the same row of B."""
+        first, second = self.transform(A), self.transform(B)
+        if len(first) != len(second):
+            raise InputError(
+                f"A has {len(first)} rows and B has {len(second)}; distance goes row by row, so give as many, "
+                "or use pairwise"
+            )
+        distances: Floats = ((first - second) ** 2).sum(axis=1) ** 0.5
+        return distances
+
+    def pairwise(self, A: Any, B: Any = None) -> Floats:
+        """(len(A), len(B)): the distance from every row of A to every row of B, which defaults to A."""
+        from scipy.spatial.distance import cdist
+
+        first = self.transform(A)
+        second = first if B is None else self.transform(B)
+        what = f"a table of {len(first):,} × {len(second):,} distances"
+        require_memory(8 * len(first) * len(second), what, "use neighbors, or pass fewer rows at a time")
+        return np.asarray(cdist(first, second))
+
+    def neighbors(self, X: Any, queries: Any = None, k: int = 5) -> Neighbors:
+        """The k nearest rows of X for each query. Without queries, for each row of X, leaving out the row itself."""
+        points = np.asarray(self.transform(X))
+        if whole_number(k, "k") > (most := len(points) - (queries is None)):
+            raise InputError(f"k is {k} but there are only {max(most, 0)} items to choose from; lower k")
+        if queries is None:
+            return Neighbors(*nearest(points, points, k, np.arange(len(points))))
+        return Neighbors(*nearest(points, np.asarray(self.transform(queries)), k))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file, atomically. It holds no training rows, other than a kernel's landmarks."""
+        write_model(self._model, path)
+
+    def _open(self, X: Any) -> Rows:
+        rows = open_rows(X, self._model.columns)
+        if rows.shape[1] != (expected := len(self._model.means)):
+            raise InputError(
+                f"the items have {rows.shape[1]} columns but the metric was fitted on {expected}; pass the same columns"
+            )
+        return rows
+
+
+def load(path: str | os.PathLike[str]) -> Metric:
+    """Open a model file. This runs no code from it and needs none of the plugins that made it."""
+    return Metric(read_model(path))

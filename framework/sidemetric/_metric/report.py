@@ -1,0 +1,56 @@
+"""How a fit went."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Report:
+    """How a fit went. Prints as a short summary.
+
+    Attributes
+    ----------
+    solver : str
+    status : "optimal" or "inaccurate"
+        "optimal" only if the core verified that `gap` is within the solver's tolerance.
+    objective : float
+    gap : float
+        A bound on how far the objective is above the optimum, relative to its size.
+    iterations : int
+    seconds : float
+        The whole fit's time.
+    shrinkage : float
+        The α that was used; 0 in the classic formulation.
+    formulation : str
+    rank : int
+        The dimension of the frame.
+    constant_columns : tuple
+        The names or numbers of the columns that were ignored because they never vary.
+    parts : mapping of str to Report
+        With attributes, each one's own report; constraints beside them are under "other". The whole then has the sum
+        of their objectives and iterations, and the largest gap and shrinkage.
+    """
+
+    solver: str
+    status: str
+    objective: float
+    gap: float
+    iterations: int
+    seconds: float
+    shrinkage: float
+    formulation: str
+    rank: int
+    constant_columns: tuple[str | int, ...] = ()
+    parts: Mapping[str, "Report"] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        lines = [self._summary(), *(f"  {name}: {part._summary()}" for name, part in self.parts.items())]
+        if self.constant_columns:
+            lines.append(f"constant columns, ignored: {', '.join(map(str, self.constant_columns))}")
+        return "\n".join(lines)
+
+    def _summary(self) -> str:
+        return (
+            f"{self.status} on {self.solver}: objective {self.objective:.6g}, gap {self.gap:.1e}, "
+            f"shrinkage {self.shrinkage:.3g}, iterations {self.iterations}, {self.seconds:.2g} s"
+        )

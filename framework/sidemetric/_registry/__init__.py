@@ -1,0 +1,1 @@
+"""Finding plugins: the pluggy hooks, entry points, and look-up by name."""

@@ -1,0 +1,40 @@
+"""Choosing the solver for a problem."""
+
+import contextlib
+
+from sidemetric._problem.problem import Problem
+from sidemetric._registry.registry import current
+from sidemetric._solve.solver import Solver, name_of, refusal
+from sidemetric._support.errors import InputError
+
+
+def as_solver(given: object) -> Solver | None:
+    """The solver that the user asked for by name or as an instance; None for "auto"."""
+    if isinstance(given, Solver):
+        return given
+    if not isinstance(given, str):
+        raise InputError(f"solver is {given!r}; give a name, or an instance of a Solver")
+    return None if given == "auto" else current().solver(given)
+
+
+def choose(wanted: Solver | None, problem: Problem) -> Solver:
+    """`wanted` if it takes the problem, or the fastest solver that does if it is None."""
+    if wanted is not None and (reason := refusal(wanted, problem)) is None:
+        return wanted
+    able, refused = [], []
+    registry = current()
+    for name in registry.solvers:
+        with contextlib.suppress(Exception):  # another party's broken solver must not stop the choice
+            solver = registry.solver(name)
+            if (why := refusal(solver, problem)) is None:
+                able.append((float(solver.cost(problem)), name, solver))
+            else:
+                refused.append(f"{name}: {why}")
+    able.sort(key=lambda candidate: candidate[:2])
+    if wanted is not None:
+        others = f"these solvers can: {', '.join(name for _, name, _ in able)}" if able else "no other solver can"
+        raise InputError(f"solver {name_of(wanted)!r} cannot solve this problem: {reason}; {others}")
+    if not able:
+        reasons = "; ".join(refused) or "none is installed"
+        raise InputError(f"no solver can solve this problem ({reasons}); try formulation='regularized'")
+    return able[0][2]

@@ -1,0 +1,81 @@
+"""Loading entry points one at a time, so that a broken plugin harms no other."""
+
+import inspect
+from dataclasses import dataclass
+from importlib import metadata
+
+import pluggy
+
+from sidemetric._registry import hooks
+from sidemetric._solve.solver import Solver
+from sidemetric._support.errors import PluginError, did_you_mean
+from sidemetric._terms.constraint import Constraint
+
+_HOOKS: dict[str, type] = {"sidemetric_constraints": Constraint, "sidemetric_solvers": Solver}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A registered class. `kind` is "constraint" or "solver"; `origin` is its distribution or module."""
+
+    kind: str
+    name: str
+    cls: type
+    origin: str
+
+
+@dataclass(frozen=True)
+class Failure:
+    """An entry point that could not be used."""
+
+    name: str
+    origin: str
+    cause: str
+
+
+def discover() -> tuple[list[Entry], list[Failure]]:
+    """What the installed distributions provide, and what failed."""
+    entries, failures = [], []
+    for point in metadata.entry_points(group=hooks.PROJECT):
+        origin = point.dist.name if point.dist else point.value
+        try:
+            entries += _provided_by(point.load(), origin)
+        except (Exception, SystemExit) as error:
+            cause = str(error) if isinstance(error, PluginError) else f"{type(error).__name__}: {error}"
+            failures.append(Failure(point.name, origin, cause))
+    return entries, failures
+
+
+def entry_for(cls: object, origin: str) -> Entry:
+    """Check that a class can be registered."""
+    if not isinstance(cls, type) or not issubclass(cls, Constraint | Solver):
+        raise PluginError(f"{cls!r} is not a subclass of Constraint or Solver; give the class, not an instance")
+    name = getattr(cls, "name", None)
+    if not isinstance(name, str) or not name or name == "auto" or any(mark in name for mark in "=:, "):
+        raise PluginError(f"{cls.__name__} needs a name: text other than 'auto', without spaces or any of = : ,")
+    if inspect.isabstract(cls):
+        raise PluginError(f"{cls.__name__} does not define {', '.join(sorted(cls.__abstractmethods__))}")
+    return Entry("solver" if issubclass(cls, Solver) else "constraint", name, cls, origin)
+
+
+def _provided_by(plugin: object, origin: str) -> list[Entry]:
+    # A manager for each plugin, because one hook that raises fails the call for all that share a manager.
+    manager = pluggy.PluginManager(hooks.PROJECT)
+    manager.add_hookspecs(hooks)
+    manager.register(plugin)
+    for caller in manager.get_hookcallers(plugin) or ():
+        if caller.name not in _HOOKS:
+            raise PluginError(f"it implements the unknown hook {caller.name!r}{did_you_mean(caller.name, _HOOKS)}")
+    entries = []
+    for hook, base in _HOOKS.items():
+        caller = getattr(manager.hook, hook)
+        if hasattr(plugin, hook) and not caller.get_hookimpls():
+            raise PluginError(f"{hook} is not marked with @sidemetric.hookimpl")
+        for returned in caller():
+            for cls in [returned] if isinstance(returned, type) else returned:
+                entries.append(entry_for(cls, origin))
+                if not issubclass(cls, base):
+                    raise PluginError(f"{hook} returned {cls.__name__}, which is not a {base.__name__}")
+    if not entries:
+        raise PluginError(f"it provides nothing; return classes from {' or '.join(_HOOKS)}, marked with @hookimpl")
+    return entries

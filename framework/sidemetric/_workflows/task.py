@@ -1,0 +1,92 @@
+"""The first half of every job: from the user's arguments to problems."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sidemetric._frame.frame import fit_frame
+from sidemetric._frame.points import Points
+from sidemetric._problem.formulations import Sums, classic_problem, regularized_problem, regularized_sums
+from sidemetric._problem.local import localised
+from sidemetric._problem.problem import Problem
+from sidemetric._rows.array import ArrayRows
+from sidemetric._rows.open import open_rows
+from sidemetric._rows.rows import Rows
+from sidemetric._solve.shrinkage import choose_shrinkage
+from sidemetric._support.errors import InputError
+from sidemetric._support.types import Mask
+from sidemetric._terms.hints import Hints, lower
+from sidemetric._terms.items import Items
+from sidemetric._workflows.options import Options
+
+
+@dataclass(frozen=True)
+class Posed:
+    """A problem, with the sums that it was made of and its shrinkage, which is None in the classic formulation."""
+
+    problem: Problem
+    sums: Sums
+    shrinkage: float | None
+
+
+class Task:
+    """Items, options, and the hints of each problem: one for each attribute, and one for the other constraints."""
+
+    def __init__(self, rows: Rows, options: Options, hints: list[Hints]) -> None:
+        self.rows, self.options, self.hints = rows, options, hints
+
+    @classmethod
+    def of(cls, X: Any, constraints: Any, options: Options) -> "Task":
+        """Open the items and lower the constraints."""
+        task = cls(open_rows(X), options, [])
+        if len(task.rows) < 2:
+            raise InputError(f"there are {len(task.rows)} items; a distance needs at least 2")
+        if options.rows_by == "label" and task.rows.index is None:
+            raise InputError("rows_by='label' needs a pandas DataFrame, whose index holds the labels")
+        task.hints = lower(constraints, task.items)
+        return task
+
+    def items(self) -> Items:
+        """A fresh Items, so that no constraint's random draws depend on another's."""
+        return Items(self.rows, lambda: self.points, self.options.rows_by, self.options.random_state)
+
+    @cached_property
+    def points(self) -> Points:
+        """The items in the frame, which is fitted on first use."""
+        options = self.options
+        options.tell("reading items", 0, 1)
+        frame = fit_frame(
+            self.rows,
+            standardise=options.standardise,
+            normalise=not options.classic,
+            kernel=options.kernel,
+            kernel_params=options.kernel_params,
+            seed=options.random_state,
+        )
+        points = Points(self.rows, frame)
+        options.tell("reading items", 1, 1)
+        return points
+
+    def select(self, rows: Mask) -> "Task":
+        """The task on just these rows, with the hints that lie wholly among them and a frame of its own."""
+        kept = np.flatnonzero(rows)
+        block, columns = self.rows.take(kept), self.rows.columns
+        if self.options.kernel == "precomputed":
+            block, columns = block[:, kept], None
+        index = kept if self.rows.index is None else self.rows.index[kept]
+        return Task(ArrayRows(block, columns, index), self.options, [hints.select(rows) for hints in self.hints])
+
+    def pose(self, hints: Hints) -> Posed:
+        """Settle what is automatic, by the core's own numerics, so that every solver gets the same problem."""
+        options, points = self.options, self.points
+        hints = localised(hints, points, None, options.random_state)
+        if options.classic:
+            return Posed(*classic_problem(hints, points), None)
+        sums = regularized_sums(hints, points)
+        if isinstance(options.shrinkage, str):
+            shrinkage = choose_shrinkage(hints, points, options.random_state)
+        else:
+            shrinkage = float(options.shrinkage)
+        return Posed(regularized_problem(sums, shrinkage), sums, shrinkage)
