@@ -1,0 +1,13 @@
+"""The built-in constraints and solvers. They load through entry points, like anyone's."""
+
+from sidemetric_plugins.constraints.attributes import Attributes
+from sidemetric_plugins.constraints.bounds import Bounds
+from sidemetric_plugins.constraints.coordinates import Coordinates
+from sidemetric_plugins.constraints.distances import Distances
+from sidemetric_plugins.constraints.groups import Groups
+from sidemetric_plugins.constraints.labels import Labels
+from sidemetric_plugins.constraints.pairs import Pairs
+from sidemetric_plugins.constraints.quadruplets import Quadruplets
+from sidemetric_plugins.constraints.triplets import Triplets
+
+__all__ = ["Attributes", "Bounds", "Coordinates", "Distances", "Groups", "Labels", "Pairs", "Quadruplets", "Triplets"]

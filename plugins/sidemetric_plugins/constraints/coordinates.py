@@ -1,0 +1,66 @@
+"""These items are at these places."""
+
+from typing import Any
+
+import numpy as np
+
+import sidemetric as sm
+
+# Beyond this many pairs, each row gets a fixed number of random partners, which keeps the work linear.
+_ALL_PAIRS_UP_TO = 10_000
+_PARTNERS = 10
+
+
+class Coordinates(sm.PartialDistances):
+    """Known positions, or a numeric target, for some rows. The learned metric is in the same units.
+
+    Parameters
+    ----------
+    positions : (m,) or (m, k) numbers
+        A row that is all NaN is unknown.
+    rows : (m,) rows, optional
+        Whose positions they are; by default, every row's.
+    weight : float
+    """
+
+    name = "coordinates"
+
+    def __init__(self, positions: Any, rows: Any = None, *, weight: float = 1.0) -> None:
+        self._positions, self._rows, self.weight = positions, rows, weight
+
+    def distances(self, items: sm.Items) -> tuple[Any, Any]:
+        rows, positions = self._known(items)
+        count = len(rows)
+        if count * (count - 1) // 2 <= _ALL_PAIRS_UP_TO:
+            first, second = np.triu_indices(count, 1)
+        else:
+            partners = max(_PARTNERS, _ALL_PAIRS_UP_TO // count)
+            # Drawn in order of position, so that the pairs do not depend on the order of the rows.
+            order, draw = np.lexsort(positions.T), np.repeat(np.arange(count), partners)
+            first, second = order[draw], order[(draw + items.rng.integers(1, count, len(draw))) % count]
+        return np.column_stack([rows[first], rows[second]]), np.linalg.norm(
+            positions[first] - positions[second], axis=1
+        )
+
+    def _known(self, items: sm.Items) -> tuple[Any, Any]:
+        given, rows = self._positions, np.arange(len(items))
+        if self._rows is None:
+            given = items.per_row(given, "positions")
+            given = given.tolist() if given.dtype == object else given
+        else:
+            rows = items.rows(self._rows)
+        try:
+            positions = np.asarray(given, dtype=float)
+        except (TypeError, ValueError) as error:
+            raise sm.InputError(f"positions must be numbers, with NaN for unknown ones ({error})") from None
+        if positions.ndim not in (1, 2) or len(positions) != len(rows) or not positions.size:
+            raise sm.InputError(f"positions has shape {positions.shape}; give one for each of the {len(rows)} rows")
+        positions = positions.reshape(len(rows), -1)
+        known = ~np.isnan(positions).all(axis=1)
+        for entry in np.flatnonzero(known & ~np.isfinite(positions).all(axis=1))[:1]:
+            raise sm.InputError(f"positions[{entry}] is {positions[entry]}; use finite numbers, or NaN in every column")
+        for row in np.flatnonzero(np.bincount(rows[known]) > 1)[:1]:
+            raise sm.InputError(f"row {row} has two positions; give it one")
+        if known.sum() < 2:
+            raise sm.InputError(f"{known.sum()} rows have a position; a distance needs at least 2")
+        return rows[known], positions[known]

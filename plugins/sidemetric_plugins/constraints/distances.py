@@ -1,0 +1,68 @@
+"""These items are 12 m apart."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+import sidemetric as sm
+
+
+class Distances(sm.PartialDistances):
+    """Known distances between some pairs of rows. The learned metric is in the same units.
+
+    Parameters
+    ----------
+    pairs : (m, 2) rows; or, without `values`, an (n, n) matrix of distances with NaN for the unknown ones
+        Either triangle of the matrix is enough. A pandas matrix is matched by its labels.
+    values : (m,) plain distances, not squares
+    weights : (m,) numbers, optional
+    weight : float
+    """
+
+    name = "distances"
+
+    def __init__(
+        self, pairs: Any, values: ArrayLike | None = None, *, weights: ArrayLike = 1.0, weight: float = 1.0
+    ) -> None:
+        self._pairs, self._values, self._weights, self.weight = pairs, values, weights, weight
+
+    def distances(self, items: sm.Items) -> tuple[Any, Any]:
+        if self._values is None:
+            return _from_matrix(self._pairs, items)
+        pairs = items.pairs(self._pairs)
+        return pairs, items.amounts(self._values, len(pairs), "values")
+
+    def terms(self, items: sm.Items) -> list[sm.PairLoss]:
+        pairs, values = self.distances(items)
+        return [sm.PairLoss(pairs, values**2, weights=items.amounts(self._weights, len(pairs), "weights"))]
+
+
+def _from_matrix(given: Any, items: sm.Items) -> tuple[Any, Any]:
+    try:
+        matrix = np.ma.filled(given.astype(float), np.nan) if np.ma.isMaskedArray(given) else np.asarray(given, float)
+    except (TypeError, ValueError) as error:
+        raise sm.InputError(f"the matrix must hold numbers, with NaN for gaps ({error})") from None
+    rows = np.arange(len(items))
+    if hasattr(given, "iloc") and matrix.ndim == 2 and len(matrix) == matrix.shape[1]:
+        if set(given.columns) != set(given.index):
+            raise sm.InputError("the matrix has other labels on its columns than on its rows; use the same")
+        rows, matrix = items.rows(given.index, "the matrix's index"), np.asarray(given[given.index], dtype=float)
+    if matrix.shape != (len(rows), len(rows)):
+        raise sm.InputError(f"give pairs and values, or a {len(items)} × {len(items)} matrix, not shape {matrix.shape}")
+    slack = 1e-6 * np.max(matrix, where=np.isfinite(matrix), initial=0)
+    faults = {
+        "use a finite distance, 0 or more, or NaN for a gap": np.isinf(matrix) | (matrix < 0),
+        "a row's distance to itself is 0, so these may be similarities": np.diag(np.diag(matrix) > slack),
+    }
+    for cure, bad in faults.items():
+        for i, j in np.argwhere(bad)[:1]:
+            raise sm.InputError(f"matrix[{i}, {j}] is {matrix[i, j]:g}; {cure}")
+    for i, j in np.argwhere(np.abs(matrix - matrix.T) > slack)[:1]:
+        raise sm.InputError(
+            f"the matrix is not symmetric: [{i}, {j}] is {matrix[i, j]:g} but [{j}, {i}] is {matrix[j, i]:g}; "
+            "average it with its transpose, or mark gaps with NaN"
+        )
+    matrix = np.fmax(matrix, matrix.T)
+    known = np.argwhere(np.triu(~np.isnan(matrix), 1))
+    return rows[known], matrix[known[:, 0], known[:, 1]]

@@ -1,0 +1,29 @@
+"""These items belong together."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import sidemetric as sm
+
+
+class Groups(sm.Constraint):
+    """Sets of rows that belong together, such as repeated measurements. Nothing is known between sets.
+
+    Parameters
+    ----------
+    groups : lists of rows, or a mapping to them
+        They must not overlap. A group of one row says nothing, and is passed over.
+    weight : float
+    """
+
+    name = "groups"
+
+    def __init__(self, groups: Iterable[Any] | Mapping[Any, Any], *, weight: float = 1.0) -> None:
+        self._groups = list(groups.values() if isinstance(groups, Mapping) else groups)
+        self.weight = weight
+
+    def terms(self, items: sm.Items) -> list[sm.Pull]:
+        groups = [items.rows(group, f"groups[{number}]") for number, group in enumerate(self._groups)]
+        if groups and all(len(group) < 2 for group in groups):
+            raise sm.InputError("every group has at most one row, which says nothing; a group needs two rows or more")
+        return [sm.Pull(groups=groups)]

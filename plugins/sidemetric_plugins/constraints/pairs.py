@@ -1,0 +1,44 @@
+"""These items are alike; those differ."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+import sidemetric as sm
+
+
+class Pairs(sm.Equivalence):
+    """Pairs of rows that are similar, or dissimilar. Either kind alone is enough.
+
+    Parameters
+    ----------
+    similar, dissimilar : (m, 2) rows
+        A pair that is listed twice counts twice.
+    similar_weights, dissimilar_weights : (m,) numbers, optional
+    weight : float
+    """
+
+    name = "pairs"
+
+    def __init__(
+        self,
+        similar: Any = (),
+        dissimilar: Any = (),
+        *,
+        similar_weights: ArrayLike = 1.0,
+        dissimilar_weights: ArrayLike = 1.0,
+        weight: float = 1.0,
+    ) -> None:
+        self._similar, self._dissimilar = similar, dissimilar
+        self._similar_weights, self._dissimilar_weights = similar_weights, dissimilar_weights
+        self.weight = weight
+
+    def pairs(self, items: sm.Items) -> tuple[Any, Any]:
+        return items.pairs(self._similar, "similar"), items.pairs(self._dissimilar, "dissimilar")
+
+    def terms(self, items: sm.Items) -> list[sm.Pull | sm.Push]:
+        similar, dissimilar = self.pairs(items)
+        return [
+            sm.Pull(similar, items.amounts(self._similar_weights, len(similar), "similar_weights")),
+            sm.Push(dissimilar, items.amounts(self._dissimilar_weights, len(dissimilar), "dissimilar_weights")),
+        ]

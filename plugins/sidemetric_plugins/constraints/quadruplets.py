@@ -1,0 +1,43 @@
+"""These two items are closer together than those two."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+
+import sidemetric as sm
+
+_MARGIN = 1.0
+
+
+class Quadruplets(sm.Constraint):
+    """Comparisons of two pairs.
+
+    Parameters
+    ----------
+    rows : (m, 4) rows
+        (a, b, c, d) says that a and b are closer together than c and d.
+    weights : (m,) numbers, optional
+    weight : float
+    """
+
+    name = "quadruplets"
+
+    def __init__(self, rows: Any, *, weights: ArrayLike = 1.0, weight: float = 1.0) -> None:
+        self._rows, self._weights, self.weight = rows, weights, weight
+
+    def terms(self, items: sm.Items) -> list[sm.PairLoss]:
+        rows = items.rows(self._rows, "rows", 4)
+        return [closer_than(rows[:, :2], rows[:, 2:], items.amounts(self._weights, len(rows), "weights"))]
+
+
+def closer_than(near: NDArray[np.intp], far: NDArray[np.intp], weights: ArrayLike) -> sm.PairLoss:
+    """The hinge q(near) − q(far) ≤ −margin."""
+    for pairs in (near, far):
+        for entry in np.flatnonzero(pairs[:, 0] == pairs[:, 1])[:1]:
+            raise sm.InputError(f"rows[{entry}] pairs row {pairs[entry, 0]} with itself; remove that entry")
+    for entry in np.flatnonzero((np.sort(near) == np.sort(far)).all(axis=1))[:1]:
+        raise sm.InputError(f"rows[{entry}] compares a pair with itself; remove that entry")
+    matrix = sparse.hstack([sparse.identity(len(near)), -sparse.identity(len(far))])
+    return sm.PairLoss(np.vstack([near, far]), -_MARGIN, matrix=matrix, weights=weights, hinge=True, unitless=True)

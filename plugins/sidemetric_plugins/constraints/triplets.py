@@ -1,0 +1,29 @@
+"""This item is closer to that one than to the other."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+import sidemetric as sm
+from sidemetric_plugins.constraints.quadruplets import closer_than
+
+
+class Triplets(sm.Constraint):
+    """Comparisons from one item's point of view.
+
+    Parameters
+    ----------
+    rows : (m, 3) rows
+        (anchor, nearer, farther).
+    weights : (m,) numbers, optional
+    weight : float
+    """
+
+    name = "triplets"
+
+    def __init__(self, rows: Any, *, weights: ArrayLike = 1.0, weight: float = 1.0) -> None:
+        self._rows, self._weights, self.weight = rows, weights, weight
+
+    def terms(self, items: sm.Items) -> list[sm.PairLoss]:
+        rows = items.rows(self._rows, "rows", 3)
+        return [closer_than(rows[:, [0, 1]], rows[:, [0, 2]], items.amounts(self._weights, len(rows), "weights"))]

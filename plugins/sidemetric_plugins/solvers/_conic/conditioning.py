@@ -1,0 +1,82 @@
+"""Restating a problem so that its data, its optimum and its objective are all of size about 1.
+
+SCS and Clarabel test convergence against absolute tolerances. On badly scaled data both call a wrong answer optimal.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import sidemetric as sm
+from sidemetric.numerics import whitening
+
+Floats = NDArray[np.float64]
+
+
+def conditioned(problem: sm.Problem) -> tuple[dict[str, Any], Floats]:
+    """The arrays that `program.solve` takes, and the basis W that maps its answer Ã back: A = W Ã Wᵀ."""
+    losses = problem.losses
+    differences = np.empty((0, problem.dimension)) if losses is None else losses.differences()
+    W = _basis(problem, differences)
+    C = W.T @ problem.C @ W
+    root = None if problem.D is None else np.linalg.solve(W, np.linalg.cholesky(problem.D))
+    size = np.abs(np.linalg.eigvalsh(C)).max(initial=0) + (0 if root is None else np.sum(root**2) / len(root))
+    squared = hinge = None
+    if losses is not None:
+        size += losses.weights @ losses.target**2
+    size = size or 1.0
+    if losses is not None and W.size:
+        squared, hinge = (_design(losses, which, differences @ W, size) for which in (False, True))
+    return {
+        "C": C / size,
+        "root": None if root is None else root / np.sqrt(size),
+        "trace": W.T @ W if problem.unit_trace else None,
+        "squared": squared,
+        "hinge": hinge,
+    }, W
+
+
+def _basis(problem: sm.Problem, differences: Floats) -> Floats:
+    losses, d = problem.losses, problem.dimension
+    spread, typical = np.zeros((d, d)), 0.0
+    if losses is not None:
+        spread = differences.T @ (differences * (abs(losses.matrix).T @ losses.weights)[:, None])
+        typical = float(losses.weights @ np.abs(losses.target) / losses.weights.sum())
+    values, vectors = np.linalg.eigh(problem.C)
+    # How fast the objective changes with A in each direction.
+    rate = (vectors * np.abs(values)) @ vectors.T + (typical or 1.0) * spread
+    if problem.unit_trace:
+        rates, vectors = np.linalg.eigh(rate)
+        floor = max(abs(values[0]), typical * np.trace(spread) / d, 1e-6 * rates[-1]) or 1.0
+        return np.asarray(vectors * np.sqrt(floor / (np.abs(rates) + floor)))
+    if problem.D is not None:
+        # The size at which that rate balances the pull of ⟨D, A⁻¹⟩, were the targets to hold A up as well.
+        R = np.linalg.cholesky(rate)
+        values, vectors = np.linalg.eigh(R.T @ (problem.D + (typical or 1.0) * spread) @ R)
+        return np.asarray(np.linalg.solve(R.T, vectors * np.maximum(values, 1e-16 * values[-1]) ** 0.25))
+    W = whitening(rate)[0]
+    present = np.sum(W * (spread @ W))
+    assert losses is not None
+    return W * np.sqrt(typical * losses.weights.sum() / present) if typical and present else W
+
+
+def _design(losses: Any, hinge: bool, differences: Floats, size: float) -> Floats | None:
+    """[F | b], so that one kind of loss is the sum of squares of F·(upper triangle of Ã) − b."""
+    rows = np.flatnonzero(losses.hinge == hinge)
+    if not rows.size:
+        return None
+    first, second = np.triu_indices(differences.shape[1])
+    twice, parts = np.where(first == second, 1.0, 2.0), []
+    step = max(2 * len(first), 2**20 // len(first))
+    for start in range(0, len(rows), step):
+        block = rows[start : start + step]
+        matrix = losses.matrix[block]
+        used = np.unique(matrix.indices)
+        products = differences[used][:, first] * differences[used][:, second] * twice
+        design = np.column_stack([matrix[:, used] @ products, losses.target[block]])
+        parts.append(design * np.sqrt(losses.weights[block, None] / size))
+        if not hinge and sum(map(len, parts)) > len(first) + 1:
+            # The R of a QR decomposition has the same sum of squares, in no more rows than there are unknowns.
+            parts = [np.linalg.qr(np.vstack(parts), mode="r")]
+    return np.vstack(parts)

@@ -1,0 +1,83 @@
+"""The cvxpy program. It imports nothing of sidemetric, and runs as a script in a child process too."""
+
+import contextlib
+import os
+import pickle
+import sys
+import threading
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+#: A factor of the answer, or None; the iterations; and the solver's status.
+Answer = tuple[NDArray[np.float64] | None, int, str]
+
+# cvxpy numbers its objects with a counter that has no lock.
+_CVXPY = threading.Lock()
+_SCS_INTERRUPTED = -5
+
+
+def solve(data: dict[str, Any], settings: dict[str, Any]) -> Answer:
+    """Solve the arrays from `conditioned`."""
+    options = dict(settings)
+    solver = options.pop("solver")
+    with _CVXPY:
+        A, program = _build(data)
+        arrays, chain, inverse = program.get_problem_data(solver, solver_opts=options)
+    try:
+        raw = chain.solve_via_data(program, arrays, solver_opts=options)
+    except BaseException as error:
+        if type(error).__name__ != "PanicException":  # Clarabel's, whose class cannot be imported
+            raise
+        return None, 0, f"it panicked: {error}"
+    # SCS catches Ctrl-C itself, and cvxpy would report that as a failure.
+    if solver == "SCS" and raw["info"]["status_val"] == _SCS_INTERRUPTED:
+        raise KeyboardInterrupt
+    iterations = int(raw["info"]["iter"] if solver == "SCS" else raw.iterations)
+    with _CVXPY:
+        solution = chain.invert(raw, inverse)
+    value = solution.primal_vars.get(A.id)
+    if value is None or not np.isfinite(value).all():
+        return None, iterations, str(solution.status)
+    values, vectors = np.linalg.eigh(np.reshape(value, A.shape))
+    return vectors * np.sqrt(np.maximum(values, 0)), iterations, str(solution.status)
+
+
+def _build(data: dict[str, Any]) -> tuple[Any, Any]:
+    import cvxpy as cp
+
+    d = len(data["C"])
+    A = cp.Variable((d, d), symmetric=True)
+    objective = cp.sum(cp.multiply(data["C"], A))
+    if data["root"] is None:
+        constraints = [A >> 0]
+    else:
+        # ⟨RRᵀ, A⁻¹⟩ ≤ tr T, by a Schur complement. This cone holds A ⪰ 0 as well, which spares a second one.
+        T = cp.Variable((d, d), symmetric=True)
+        constraints = [cp.bmat([[A, data["root"]], [data["root"].T, T]]) >> 0]
+        objective += cp.trace(T)
+    if data["trace"] is not None:
+        constraints.append(cp.sum(cp.multiply(data["trace"], A)) == 1)
+    residuals = []
+    for kind in ("squared", "hinge"):
+        if (design := data[kind]) is not None:
+            residual = design[:, :-1] @ A[np.triu_indices(d)] - design[:, -1]
+            if kind == "hinge":
+                excess = cp.Variable(len(design))  # least squares makes it max(residual, 0)
+                constraints.append(excess >= residual)
+                residual = excess
+            residuals.append(residual)
+    if residuals and not data["C"].any():
+        # A norm has the same minimiser as its square, and an exact fit then comes to twice as many digits.
+        objective = cp.norm(cp.hstack(residuals))
+    elif residuals:
+        objective += cp.sum_squares(cp.hstack(residuals))
+    return A, cp.Problem(cp.Minimize(objective), constraints)
+
+
+if __name__ == "__main__":
+    # Native code may print, so the answer takes a copy of the pipe and all else goes to stderr.
+    with os.fdopen(os.dup(1), "wb") as pipe, contextlib.redirect_stdout(sys.stderr):
+        os.dup2(2, 1)
+        pickle.dump(solve(*pickle.load(sys.stdin.buffer)), pipe)

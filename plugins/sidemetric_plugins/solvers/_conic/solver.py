@@ -1,0 +1,96 @@
+"""The base of the cvxpy solvers: the memory guard, and where the native code runs."""
+
+import bisect
+import importlib.util
+import pickle
+import subprocess
+import sys
+from abc import abstractmethod
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import sidemetric as sm
+from sidemetric.numerics import available_memory
+from sidemetric_plugins.solvers._conic import program
+from sidemetric_plugins.solvers._conic.conditioning import conditioned
+
+# Native code answers Ctrl-C late or never. A problem beyond this many bytes takes long enough for that to matter, so
+# it runs in a child process, which can be killed.
+_CHILD_FROM = 2**25
+
+
+@dataclass(frozen=True, kw_only=True)
+class ConicSolver(sm.Solver):
+    """`max_memory` is the most GiB that a solve may need. Running out would kill the process, so more is refused."""
+
+    max_memory: float = 2.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.max_memory, Real) or not self.max_memory > 0:
+            raise sm.InputError(f"max_memory is {self.max_memory!r}; use a number of GiB above 0")
+
+    @abstractmethod
+    def _memory(self, cones: list[int], cells: int) -> float:
+        """Peak bytes, fitted to measurements, for PSD cones of these sizes and a design matrix of so many cells."""
+
+    @abstractmethod
+    def _settings(self) -> dict[str, Any]:
+        """cvxpy's name for the solver, and its options."""
+
+    def refusal(self, problem: sm.Problem) -> str | None:
+        for package in ("cvxpy", self.name):
+            if importlib.util.find_spec(package) is None:
+                return f"the package {package} is not installed (pip install {package})"
+        needed = self._needed(problem, problem.dimension)
+        if needed <= min(_CHILD_FROM, self.max_memory * 2**30):
+            return None
+        # Address space runs up to 1 GiB ahead of resident memory.
+        allowed = min(self.max_memory * 2**30, max(_CHILD_FROM, available_memory() - 2**30))
+        if needed <= allowed:
+            return None
+        fits = bisect.bisect(range(1, problem.dimension), allowed, key=lambda rank: self._needed(problem, rank))
+        cure = f"it can hold rank {fits} (kernel_params={{'rank': {fits}}})" if fits else "give fewer hints"
+        return (
+            f"at rank {problem.dimension} it needs about {needed / 2**30:,.1f} GiB of memory, and max_memory and the "
+            f"machine allow {allowed / 2**30:.1f} GiB; {cure}"
+        )
+
+    def cost(self, problem: sm.Problem) -> float:
+        return 1 + 2e-8 * self._needed(problem, problem.dimension)
+
+    def solve(self, problem: sm.Problem) -> sm.Solution:
+        data, basis = conditioned(problem)
+        if not basis.size:
+            return sm.Solution(factor=basis)
+        run = program.solve if self._needed(problem, problem.dimension) < _CHILD_FROM else _solve_in_child
+        factor, iterations, status = run(data, self._settings())
+        if factor is not None:
+            return sm.Solution(factor=basis @ factor, iterations=iterations)
+        if self.max_iter is None and self.time_limit is None:
+            raise sm.SolverError(f"solver {self.name!r} gave no answer ({status}); try another, or scale='standard'")
+        # Stopped at a limit with nothing usable: the core will report this starting point as inaccurate.
+        return sm.Solution(factor=basis, iterations=iterations)
+
+    def _needed(self, problem: sm.Problem, rank: int) -> float:
+        unknowns, cells, held = rank * (rank + 1) // 2, 0, 0
+        if problem.losses is not None:
+            hinges = int(problem.losses.hinge.sum())
+            rows = hinges + min(len(problem.losses.hinge) - hinges, unknowns + 1)
+            cells, held = rows * (unknowns + 4), 16 * rank * problem.losses.matrix.shape[1]
+        return self._memory([rank if problem.D is None else 2 * rank], cells) + held
+
+
+def _solve_in_child(data: dict[str, Any], settings: dict[str, Any]) -> program.Answer:
+    # -P keeps the script's own folder off the path. The pickles pass only between this process and its child.
+    child = subprocess.run(
+        [sys.executable, "-P", program.__file__], input=pickle.dumps((data, settings)), capture_output=True, check=False
+    )
+    if child.returncode or not child.stdout:
+        last_words = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        if last_words == "KeyboardInterrupt":
+            raise KeyboardInterrupt
+        raise sm.SolverError(f"the solver's process died (code {child.returncode}: {last_words}); try another solver")
+    answer: program.Answer = pickle.loads(child.stdout)
+    return answer
