@@ -40,7 +40,7 @@ class PairGraph:
 
     def project(self, factor: Floats | None) -> Floats:
         """What `squared`, `differences` and `backward` need to know of the metric A = LLᵀ; None is the identity."""
-        return self._rows if factor is None else self._rows @ factor.astype(self._rows.dtype, copy=False)
+        return np.asarray(self._rows if factor is None else self._rows @ factor.astype(self._rows.dtype, copy=False))
 
     def differences(self, projected: Floats, which: slice | Ints) -> Floats:
         """Lᵀδ for some of the pairs."""
