@@ -9,6 +9,7 @@ import numpy as np
 
 from sidemetric._frame.kernels import Kernel
 from sidemetric._frame.projection import Projection
+from sidemetric._metric.calibration import Calibration
 from sidemetric._metric.model import Model
 from sidemetric._metric.report import Report
 from sidemetric._support.atomic import replacing
@@ -33,6 +34,7 @@ def write_model(model: Model, path: str | os.PathLike[str]) -> None:
         "report": asdict(model.report),
         "options": dict(model.options),
         "notes": dict(model.notes),
+        "calibration": model.calibration and asdict(model.calibration),
     }
     arrays: dict[str, Any] = {
         "header": np.frombuffer(json.dumps(header).encode(), dtype=np.uint8),
@@ -65,6 +67,7 @@ def read_model(path: str | os.PathLike[str]) -> Model:
         _report(header["report"]),
         header["options"],
         header["notes"],
+        Calibration.from_header(header.get("calibration")),
     )
 
 

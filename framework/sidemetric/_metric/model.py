@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sidemetric._frame.projection import Projection
+from sidemetric._metric.calibration import Calibration
 from sidemetric._metric.report import Report
 from sidemetric._support.types import Floats
 
@@ -25,3 +26,4 @@ class Model:
     report: Report
     options: Mapping[str, Any] = field(default_factory=dict)
     notes: Mapping[str, Any] = field(default_factory=dict)
+    calibration: Calibration | None = None
