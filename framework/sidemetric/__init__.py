@@ -32,6 +32,8 @@ if _TYPE_CHECKING:
     from sidemetric._terms.terms import PairLoss as PairLoss
     from sidemetric._terms.terms import Pull as Pull
     from sidemetric._terms.terms import Push as Push
+    from sidemetric._workflows.compare import compare as compare
+    from sidemetric._workflows.comparison import Comparison as Comparison
     from sidemetric._workflows.learn import learn as learn
 
 __version__ = "1.0.0"
@@ -48,6 +50,8 @@ _HOMES = {
     "_terms.items": ["Items"],
     "_terms.table": ["Table"],
     "_terms.terms": ["PairLoss", "Pull", "Push"],
+    "_workflows.compare": ["compare"],
+    "_workflows.comparison": ["Comparison"],
     "_workflows.learn": ["learn"],
 }
 
