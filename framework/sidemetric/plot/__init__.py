@@ -1,0 +1,11 @@
+"""Pictures of a metric.
+
+Each function draws on the matplotlib axes that it is given, or else on a new pyplot figure, and returns the axes.
+None changes matplotlib's settings.
+"""
+
+from sidemetric.plot._attributes import attributes
+from sidemetric.plot._before_after import before_after
+from sidemetric.plot._distances import distances
+
+__all__ = ["attributes", "before_after", "distances"]

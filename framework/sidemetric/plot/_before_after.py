@@ -1,0 +1,70 @@
+"""The items under the starting distance, and under the learned one."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sidemetric._metric.metric import Metric
+from sidemetric._support.errors import InputError
+from sidemetric._support.types import Floats, Ints
+from sidemetric._workflows.task import Task
+from sidemetric.plot._canvas import legend, panels
+from sidemetric.plot._cloud import draw_cloud
+from sidemetric.plot._colors import coloring
+from sidemetric.plot._links import links_of
+from sidemetric.plot._scene import embedded, sample_note, shown_rows, task_of
+
+SIZE = (11.5, 4.4)
+
+
+def before_after(
+    metric: Metric, X: Any, constraints: Any = None, *, color: Any = None, rows_by: str = "auto", axes: Any = None
+) -> NDArray[Any]:
+    """Draw the items' first two principal components beside the metric's first two axes.
+
+    Parameters
+    ----------
+    metric : Metric
+    X : (n, columns) items
+        Of more than 50,000, a sample is drawn.
+    constraints : Constraint, or several, optional
+        Hints on the rows of X. Classes are shown by colour, and a sample of the other hints by lines.
+    color : (n,) classes or numbers, optional
+    rows_by : "auto", "position" or "label"
+        As in `learn`.
+    axes : two matplotlib Axes, optional
+
+    Returns
+    -------
+    (2,) array of Axes
+    """
+    return draw_before_after(metric, task_of(metric, X, constraints, rows_by), color, axes)
+
+
+def draw_before_after(metric: Metric, task: Task, color: Any, axes: Any) -> NDArray[Any]:
+    colors, links = coloring(task, color, task.hints), links_of(task.hints)
+    rows = shown_rows(len(task.rows), links)
+    after, before = embedded(metric, task, rows, slice(2)), _principal_components(task, rows)
+    before = before[:, : after.shape[1]]
+    left, right = both = panels(axes, 2, SIZE)
+    draw_cloud(left, before, rows, [f"principal component {k + 1}" for k in range(before.shape[1])], colors, links)
+    lines = draw_cloud(right, after, rows, metric.axis_names[:2], colors, links)
+    start = "standardised columns" if task.options.standardise else "columns as given"
+    left.set_title(f"Before: {'the kernel' if task.options.kernel == 'precomputed' else start}")
+    right.set_title(f"After: learned metric{sample_note(len(rows), len(task.rows))}")
+    legend(right, lines if after.shape[1] == 1 and colors.names else colors.key(right) + lines)
+    return both
+
+
+def _principal_components(task: Task, rows: Ints) -> Floats:
+    options = task.options
+    if options.kernel != "precomputed":
+        options = replace(options, kernel=None, kernel_params={"rank": 2})
+    elif len(task.rows) != task.rows.shape[1]:
+        raise InputError("with a precomputed kernel, 'before' needs the square matrix of the training items; pass that")
+    points = Task(task.rows, replace(options, progress=None), []).points.take(rows)
+    points = points - points.mean(axis=0)
+    directions = np.linalg.eigh(points.T @ points)[1][:, :-3:-1]
+    return np.asarray(points @ directions)

@@ -1,0 +1,79 @@
+"""Axes to draw on, and text that is shown as it was written."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from numpy.typing import NDArray
+
+from sidemetric._support.errors import InputError
+from sidemetric._support.types import Floats
+
+#: Okabe and Ito's colours, which people with any common colour blindness can tell apart. Their yellow is too faint.
+BLUE, ORANGE, GREEN, PINK, SKY, RED = COLORS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00")
+INK, FAINT = "#222222", "#BBBBBB"
+
+#: For any text that a user wrote: without it, matplotlib reads "$5 to $10" as a formula.
+PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+_LEGEND_ROWS = 20
+
+
+def panels(axes: Any, count: int, size: tuple[float, float], *, stacked: bool = False) -> NDArray[Any]:
+    """`count` axes in a flat array: the caller's, or those of a new figure of `size` inches."""
+    if axes is None:
+        from matplotlib import pyplot
+
+        shape = (count, 1) if stacked else (1, count)
+        axes = pyplot.figure(figsize=size, layout="compressed").subplots(*shape)
+    given = np.asarray(axes, dtype=object).ravel()
+    if len(given) != count or not all(isinstance(each, Axes) for each in given):
+        raise InputError(f"this picture needs {count} matplotlib Axes; pass that many, or leave axes out")
+    for each in given:
+        each.spines[["top", "right"]].set_visible(False)
+    return given
+
+
+def short(name: object, most: int = 32) -> str:
+    """A name on one line. A long one loses its middle, since names in a set tend to differ at one end."""
+    text = "".join(letter if letter.isprintable() else " " for letter in str(name))
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[most // 2 + 1 - most :]}"
+
+
+def legend(ax: Axes, entries: Sequence[tuple[Artist, str]]) -> None:
+    """A legend to the right of the axes, where it hides no point."""
+    if not entries:
+        return
+    columns = -(-len(entries) // _LEGEND_ROWS)
+    # The texts are set afterwards, because matplotlib drops a label that starts with an underscore.
+    box = ax.legend(
+        [handle for handle, _ in entries],
+        ["entry"] * len(entries),
+        loc="upper left",
+        bbox_to_anchor=(1.01, 1),
+        ncols=columns,
+        frameon=False,
+        fontsize="small",
+        labelspacing=0.3,
+        columnspacing=0.8,
+        handletextpad=0.4,
+        borderaxespad=0,
+    )
+    for text, (_, name) in zip(box.get_texts(), entries, strict=True):
+        text.set(text=short(name, 48), **PLAIN)
+
+
+def same_scale(ax: Axes, points: Floats) -> None:
+    """Frame the points in a square with the same unit on both axes, so that distances on the page are true."""
+    middle, half = (points.min(axis=0) + points.max(axis=0)) / 2, np.ptp(points, axis=0).max() / 2
+    ax.update_datalim([middle - half, middle + half])
+    ax.set_aspect("equal")
+    ax.locator_params(nbins=5, steps=[1, 2, 5, 10])
+
+
+def dot_style(count: int) -> dict[str, Any]:
+    """Dots shrink as they multiply, and many become one bitmap, which keeps a PDF or SVG small."""
+    size = float(np.clip(400 / count**0.55, 1.2, 26))
+    return {"s": size, "alpha": 0.85 if count < 2000 else 0.6, "linewidths": 0, "rasterized": count > 2000}

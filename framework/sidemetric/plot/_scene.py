@@ -1,0 +1,73 @@
+"""What a picture is of: the items and hints as the metric sees them, and the rows that are shown."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sidemetric._metric.metric import Metric
+from sidemetric._rows.rows import require_finite
+from sidemetric._support.blocks import row_blocks
+from sidemetric._support.errors import InputError
+from sidemetric._support.types import Floats, Ints
+from sidemetric._workflows.options import Options
+from sidemetric._workflows.task import Task
+from sidemetric.plot._links import Links
+
+MOST_POINTS = 50_000
+
+
+def require_metric(metric: object) -> None:
+    if not isinstance(metric, Metric):
+        cure = "pass its metric_" if hasattr(metric, "metric_") else "pass what learn or load returned"
+        raise InputError(f"a {type(metric).__name__} was given as the metric; {cure}")
+
+
+def task_of(metric: Metric, X: Any, constraints: Any, rows_by: str) -> Task:
+    """The items in the metric's columns and the lowered constraints, if any, under the options of its fit."""
+    require_metric(metric)
+    rows, options = metric._open(X), Options.of({**metric._model.options, "rows_by": rows_by})
+    if len(rows) < 2:
+        raise InputError(f"there are {len(rows)} items; a picture needs at least 2")
+    return Task(rows, options, []) if constraints is None else Task.of(rows, constraints, options)
+
+
+def shown_rows(count: int, links: Sequence[Links]) -> Ints:
+    """The rows to draw, in random order: all, or a sample with the ends of every line."""
+    rng = np.random.default_rng(0)
+    sample = rng.choice(count, min(count, MOST_POINTS), replace=False)
+    return rng.permutation(np.unique(np.concatenate([sample, *(each.pairs.ravel() for each in links)])))
+
+
+def embedded(metric: Metric, task: Task, rows: Ints, axes: slice) -> Floats:
+    """Some axes of some rows' embedding, without reading the other rows."""
+    projection, order = metric._model.projection, np.argsort(rows)
+    result = np.empty((len(rows), len(metric.axis_names[axes])))
+    for part in row_blocks(len(rows), task.rows.shape[1]):
+        chosen = rows[order[part]]
+        block = task.rows.take(chosen)
+        with np.errstate(invalid="ignore"):
+            result[order[part]] = points = projection(block)[:, axes]
+        for bad in np.flatnonzero(~np.isfinite(points).all(axis=1))[:1]:
+            require_finite(block[bad : bad + 1], int(chosen[bad]), task.rows.columns)
+    return result
+
+
+def attribute_axes(metric: Metric) -> dict[str | None, slice]:
+    """Each attribute's axes. None has the axes that belong to no attribute, if there are any."""
+    names, start = metric.axis_names, 0
+    blocks: dict[str | None, slice] = {}
+    for attribute in (parts := metric.report.parts):
+        stop = start + (names[start : start + 1] == [attribute])
+        if stop == start:
+            while names[stop : stop + 1] == [f"{attribute}_{stop - start + 1}"] and names[stop] not in parts:
+                stop += 1
+        if stop > start:
+            blocks[attribute], start = slice(start, stop), stop
+    if start < len(names):
+        blocks[None] = slice(start, len(names))
+    return blocks
+
+
+def sample_note(shown: int, count: int) -> str:
+    return f" ({shown:,} of {count:,})" if shown < count else ""
