@@ -1,0 +1,56 @@
+"""Reading a worksheet of an xlsx file."""
+
+import re
+import warnings
+from itertools import islice
+from typing import Any, BinaryIO
+
+from sidemetric._files import grid, numbers
+from sidemetric._files.header import HEAD_ROWS, locate
+from sidemetric._files.sheet import Reading, Sheet
+from sidemetric._support.errors import InputError, did_you_mean, listed
+from sidemetric._terms.cells import as_text, find_heading
+
+
+def read_workbook(stream: BinaryIO, source: str, part: str | None, reading: Reading) -> Sheet:
+    """The worksheet named `part`, or else the first visible one that holds anything."""
+    import openpyxl
+
+    with warnings.catch_warnings():
+        # openpyxl warns of styles and extensions that it would lose on saving, and nothing is saved.
+        warnings.simplefilter("ignore")
+        book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+        names = [each.title for each in book.worksheets if each.sheet_state == "visible"]
+        if part is not None and (part := find_heading(asked := part, book.sheetnames)) is None:
+            raise InputError(f"{source}: no such sheet{did_you_mean(asked, names)}; its sheets are {listed(names)}")
+        for name in names if part is None else [part]:
+            # Some programs state the wrong size, which would cut the table short.
+            book[name].reset_dimensions()
+            rows = enumerate(book[name].iter_rows(), 1)
+            records = [(line, [_text(cell, reading.decimal) for cell in row]) for line, row in rows if row]
+            if top := list(islice(grid.filled_rows(records), HEAD_ROWS)):
+                break
+        else:
+            raise InputError(f"{source} is empty")
+    margin = min(next(j for j, cell in enumerate(record) if cell) for _, record in records if any(record))
+    width = max(len(record) for _, record in records)
+    records = [(line, record[margin:]) for line, record in records]
+    top = [row._replace(cells=(row.cells + [""] * width)[margin:width]) for row in top]
+    start, header = locate(top, reading, source)
+    body, lines = grid.transposed((each for each in records if each[0] >= top[start].line + header), source)
+    sheet = grid.assemble(source, top, start, header, body, lines, reading)
+    if part is None and len(names) > 1:
+        sheet.notes.insert(0, f"read the sheet {name!r} of {listed(names)}; for another, write {source}#NAME")
+    grid.settle_decimals(sheet, ".")
+    return sheet
+
+
+def _text(cell: Any, decimal: str | None) -> str:
+    text = as_text(cell.value)
+    if type(cell.value) is int and re.fullmatch("00+", cell.number_format or ""):
+        # The sheet shows 007, and so do the files that refer to it.
+        return text.zfill(len(cell.number_format))
+    if type(cell.value) is float and decimal == ",":
+        return text.replace(".", ",")
+    # A true number is never in doubt, as the text 1.500 is.
+    return text + "0" if type(cell.value) is float and numbers.is_ambiguous(text) else text

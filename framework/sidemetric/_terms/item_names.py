@@ -1,0 +1,80 @@
+"""How a file of hints names the items: by id, or by row number."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from sidemetric._support.errors import did_you_mean
+from sidemetric._support.types import Ints
+
+_WHOLE = re.compile(r"([+-]?[0-9]{1,18})(?:[.,]0*)?")
+_MOST_COMPARED = 20_000
+
+
+class ItemNames:
+    """The names of `count` items.
+
+    `first` is the number of the first row where there are no `ids`, or None if the user has not said. `rival` is
+    given some cells, and names a column of the items that holds them all, which the user may have meant as the ids.
+    """
+
+    def __init__(
+        self,
+        count: int,
+        ids: Sequence[str] | None = None,
+        *,
+        heading: str | None = None,
+        first: int | None = None,
+        rival: Callable[[set[str]], str | None] = lambda cells: None,
+    ) -> None:
+        self.count, self.ids, self.heading, self.first, self.rival = count, ids, heading, first, rival
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: row for row, name in enumerate(self.ids or ())}
+
+    def name(self, row: int) -> str:
+        """The item at a position, as the user's files name it."""
+        return str(row + (self.first or 0)) if self.ids is None else self.ids[row]
+
+    def position(self, cell: str) -> int:
+        """The position of the item that a cell names, or -1."""
+        if cell in self._positions:
+            return self._positions[cell]
+        if not (whole := _WHOLE.fullmatch(cell)):
+            return -1
+        if self.ids is not None:
+            # A column of whole numbers with a gap in it is often saved as 7.0, 8.0.
+            return self._positions.get(whole[1], -1)
+        row = int(whole[1]) - (self.first or 0)
+        return row if 0 <= row < self.count else -1
+
+    def positions(self, cells: Sequence[str]) -> Ints:
+        """`position` for many cells."""
+        known = {cell: self.position(cell) for cell in set(cells)}
+        return np.fromiter(map(known.__getitem__, cells), dtype=np.intp, count=len(cells))
+
+    def why_unknown(self, cell: str, column: Sequence[str]) -> str:
+        """Say why `cell`, one of `column`, names no item."""
+        if not cell:
+            return "the cell is empty, and must name an item"
+        if self.ids is not None:
+            return f"no item has the id {cell!r}{self._nearest(cell)}"
+        first = self.first or 0
+        rule = f"without --id, items are named by row number, {first} to {self.count - 1 + first}"
+        if heading := self.rival({cell, *column[:20]}) or (not _WHOLE.fullmatch(cell) and self.rival({cell})):
+            return f"{cell!r} is not a row number, but column {heading!r} of the items has it; pass --id {heading!r}"
+        if first == 0 and cell == str(self.count):
+            return f"there is no row {cell}: {rule}. If this file counts from 1, pass --first-row 1"
+        return f"{cell!r} names no item: {rule}. To name items by a column, pass --id COLUMN"
+
+    def _nearest(self, cell: str) -> str:
+        ids = self.ids or ()
+        bare = cell.casefold().lstrip("0")
+        if alike := [name for name in ids if name.casefold().lstrip("0") == bare]:
+            return f" (did you mean {alike[0]!r}?)"
+        if len(ids) > _MOST_COMPARED:
+            ids = [name for name in ids if name[:3] == cell[:3] and name[-1:] == cell[-1:]][:_MOST_COMPARED]
+        return did_you_mean(cell, ids)
