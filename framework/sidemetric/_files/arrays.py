@@ -19,7 +19,7 @@ def read_npy(file: Any, source: str) -> Sheet:
 def read_npz(file: Any, source: str, part: str | None) -> Sheet:
     """The array named `part`, or X, or the only matrix; vectors of the same length become further columns."""
     with np.load(file) as archive:
-        if {"header", "header.json"} & set(archive.files):
+        if {"header", "basis"} <= set(archive.files):
             raise InputError(f"{source} is a model, where a table is wanted; check the order of the arguments")
         if part is not None and part not in archive.files:
             raise InputError(

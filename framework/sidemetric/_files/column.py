@@ -40,7 +40,6 @@ class Column(Cells):
 
     def __init__(self, load: Callable[[int], Any], length: int) -> None:
         self._load, self._length = load, length
-        self.decimal: str | None = None
         self.arbiter: Arbiter = lambda column, cell: "."
 
     @classmethod
@@ -90,7 +89,7 @@ class Column(Cells):
     def numbers(self) -> tuple[Floats, Ints]:
         if self.typed:
             return self.array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False), _NONE
-        decimal = self.decimal or self._own_mark()
+        decimal = self._own_mark()
         if decimal == "." and (values := self._cast(self.array)) is not None:
             return values, _NONE
         strings = pc.utf8_trim_whitespace(self._strings)

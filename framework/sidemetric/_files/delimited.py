@@ -28,7 +28,8 @@ _SPACES = " "
 def read_delimited(data: bytes, source: str, reading: Reading) -> Sheet:
     """The table in a text file."""
     data, notes = _as_utf8(data, source, reading.encoding)
-    delimiter = reading.delimiter
+    # One flag serves all of a command's files, so it is passed over where it cannot be meant.
+    delimiter = reading.delimiter if reading.delimiter and reading.delimiter.encode() in data else None
     if declared := re.match(rb'"?sep=([ -~\t])"?[,;\t]*(?=\n)', data):
         delimiter, data = delimiter or declared[1].decode(), data[declared.end() :]
     delimiter = delimiter or _guess_delimiter(data)
@@ -53,34 +54,32 @@ def read_delimited(data: bytes, source: str, reading: Reading) -> Sheet:
     body, lines = _even_body(rest, delimiter, len(first.cells)) or grid.transposed(
         _records(rest, delimiter, source, first.line - 1), source
     )
-    sheet = grid.assemble(source, top, start, header, body, lines - lines[0] + first.line, reading)
+    sheet = grid.assemble(source, top, start, header, body, lines - lines[0] + first.line)
     sheet.notes[:0] = notes
-    grid.settle_decimals(sheet, None if delimiter == ";" else ".")
+    grid.settle_decimals(sheet, reading.decimal, None if delimiter == ";" else ".")
     return sheet
 
 
 def _as_utf8(data: bytes, source: str, encoding: str | None) -> tuple[bytes, list[str]]:
     notes = []
-    encoding = encoding or next((name for mark, name in _MARKS.items() if data.startswith(mark)), None)
+    if marked := next((name for mark, name in _MARKS.items() if data.startswith(mark)), None):
+        encoding = marked
+    elif data[:2000].count(0) > len(data[:2000]) / 10:
+        if encoding is None:
+            raise InputError(f"{source} is not a table in a known format; if it is UTF-16, pass --encoding utf-16-le")
+    elif data.isascii() or data.decode(errors="replace").encode() == data:
+        encoding = None
+    elif encoding is None:
+        encoding = "cp1252"
+        notes.append("not UTF-8, so read as Windows-1252; if names look wrong, pass --encoding")
     try:
-        if encoding is not None:
-            data = data.decode(encoding).encode()
-        elif data[:2000].count(0) > len(data[:2000]) / 10:
-            raise InputError(
-                f"{source} is not a table in a known format; if it is UTF-16 text, pass --encoding utf-16-le"
-            )
-        elif not data.isascii():
-            try:
-                data.decode()
-            except UnicodeDecodeError:
-                data = data.decode("cp1252").encode()
-                notes.append("not UTF-8, so read as Windows-1252; if names look wrong, pass --encoding")
+        data = data if encoding is None else data.decode(encoding).encode()
     except LookupError:
         raise InputError(f"--encoding: {encoding!r} is not an encoding; try utf-8, cp1252 or shift_jis") from None
     except UnicodeError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
         raise InputError(
-            f"{source}, line {line} is not {encoding or 'UTF-8'} text; pass --encoding, or save it as CSV UTF-8"
+            f"{source}, line {line} is not {'UTF-8' if notes else encoding} text; pass --encoding, or save it as UTF-8"
         ) from None
     if b"\r" in data:
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")

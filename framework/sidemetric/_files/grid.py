@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from sidemetric._files import numbers
 from sidemetric._files.column import Column, tidy
 from sidemetric._files.header import Row
-from sidemetric._files.sheet import Reading, Sheet, numbered, unique_headings
+from sidemetric._files.sheet import Sheet, numbered, unique_headings
 from sidemetric._support.errors import InputError
 from sidemetric._support.memory import require_memory
 from sidemetric._support.types import Ints
@@ -40,9 +40,7 @@ def transposed(records: Iterable[tuple[int, list[str]]], source: str) -> tuple[l
     return [flat.take(np.where(j < length, start + j, len(cells))) for j in range(width)], np.array(lines, np.intp)
 
 
-def assemble(
-    source: str, top: list[Row], start: int, header: bool, body: list[Any], lines: Ints, reading: Reading
-) -> Sheet:
+def assemble(source: str, top: list[Row], start: int, header: bool, body: list[Any], lines: Ints) -> Sheet:
     """Make a sheet of the `body` columns that follow the header, without empty rows, empty margins or a footer."""
     notes = [f"skipped the text above line {top[start].line}"] if start else []
     keep = np.zeros(len(lines), dtype=bool)
@@ -73,13 +71,11 @@ def assemble(
         used = list(range(used[0], used[-1] + 1))
     headings = unique_headings([cells[j] for j in used], source) if header else numbered(len(used))
     columns = {heading: Column.of(body[j]) for heading, j in zip(headings, used, strict=True)}
-    for column in columns.values():
-        column.decimal = reading.decimal
     return Sheet(source, columns, lines, header, notes=notes)
 
 
-def settle_decimals(sheet: Sheet, usual: str | None) -> None:
-    """Have a column such as 1,500 follow the file's other columns, or else the mark `usual` in its format."""
+def settle_decimals(sheet: Sheet, given: str | None, usual: str | None) -> None:
+    """Have a column such as 1,500 follow the mark `given`, the file's other columns, or its format's `usual`."""
 
     @cache
     def marks() -> set[str]:
@@ -87,6 +83,8 @@ def settle_decimals(sheet: Sheet, usual: str | None) -> None:
         return {mark for sample in columns if (mark := numbers.evident_mark(sample))}
 
     def arbiter(column: Column, cell: str) -> str:
+        if given is not None:
+            return given
         if len(marks()) == 1:
             return next(iter(marks()))
         if not marks() and usual is not None and usual in cell:

@@ -59,10 +59,8 @@ def read_parquet(file: Any, source: str, reading: Reading) -> Sheet:
             columns = {"": Column(partial(load, name), count), **columns}
         else:
             columns[name] = Column(partial(load, name), count)
-    for column in columns.values():
-        column.decimal = reading.decimal
     sheet = Sheet(source, columns, range(count), unit="row", dataset=data if on_disk else None)
-    settle_decimals(sheet, ".")
+    settle_decimals(sheet, reading.decimal, ".")
     return sheet
 
 

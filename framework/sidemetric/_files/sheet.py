@@ -48,12 +48,20 @@ class Sheet:
     def __len__(self) -> int:
         return len(self.lines)
 
+    def heading(self, name: str) -> str | None:
+        """The heading that the user means by `name`, if any. An index with no heading answers to "column1"."""
+        heading = name if name in self.columns else find_heading(name, [*self.columns, *self.beside])
+        return "" if heading is None and name == "column1" and "" in self.columns else heading
+
+    def __getitem__(self, heading: str) -> Column:
+        return self.columns[heading] if heading in self.columns else self.beside[heading]
+
     def find(self, name: str, flag: str) -> str:
         """The heading that the user means by `name`, which was given to `flag`."""
-        if (heading := find_heading(name, self.columns)) is None:
+        if (heading := self.heading(name)) is None:
             raise InputError(
                 f"{flag}: {self.source} has no column {name!r}{did_you_mean(name, self.columns)}; "
-                f"its columns are {listed(filter(None, self.columns), 12)}"
+                f"its columns are {listed(filter(None, [*self.beside, *self.columns]), 12)}"
             )
         return heading
 

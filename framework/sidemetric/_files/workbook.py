@@ -27,7 +27,7 @@ def read_workbook(stream: BinaryIO, source: str, part: str | None, reading: Read
             # Some programs state the wrong size, which would cut the table short.
             book[name].reset_dimensions()
             rows = enumerate(book[name].iter_rows(), 1)
-            records = [(line, [_text(cell, reading.decimal) for cell in row]) for line, row in rows if row]
+            records = [(line, [_text(cell) for cell in row]) for line, row in rows if row]
             if top := list(islice(grid.filled_rows(records), HEAD_ROWS)):
                 break
         else:
@@ -38,19 +38,17 @@ def read_workbook(stream: BinaryIO, source: str, part: str | None, reading: Read
     top = [row._replace(cells=(row.cells + [""] * width)[margin:width]) for row in top]
     start, header = locate(top, reading, source)
     body, lines = grid.transposed((each for each in records if each[0] >= top[start].line + header), source)
-    sheet = grid.assemble(source, top, start, header, body, lines, reading)
+    sheet = grid.assemble(source, top, start, header, body, lines)
     if part is None and len(names) > 1:
         sheet.notes.insert(0, f"read the sheet {name!r} of {listed(names)}; for another, write {source}#NAME")
-    grid.settle_decimals(sheet, ".")
+    grid.settle_decimals(sheet, reading.decimal, ".")
     return sheet
 
 
-def _text(cell: Any, decimal: str | None) -> str:
+def _text(cell: Any) -> str:
     text = as_text(cell.value)
     if type(cell.value) is int and re.fullmatch("00+", cell.number_format or ""):
         # The sheet shows 007, and so do the files that refer to it.
         return text.zfill(len(cell.number_format))
-    if type(cell.value) is float and decimal == ",":
-        return text.replace(".", ",")
     # A true number is never in doubt, as the text 1.500 is.
     return text + "0" if type(cell.value) is float and numbers.is_ambiguous(text) else text

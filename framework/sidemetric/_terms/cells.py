@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,18 @@ def find_heading(name: str, headings: Iterable[str]) -> str | None:
         return name
     alike = [heading for heading in headings if _folded(heading) == _folded(name)]
     return alike[0] if len(alike) == 1 else None
+
+
+def match_headings(wanted: Mapping[str, Sequence[str]], headings: Sequence[str]) -> dict[str, str]:
+    """A heading for each wanted name that has one: one of its aliases, or failing that, one that has it as a word."""
+    found: dict[str, str] = {}
+    for by_word, (name, aliases) in product((False, True), wanted.items()):
+        for alias in aliases:
+            spare = [heading for heading in headings if heading not in found.values()]
+            matches = [heading for heading in spare if alias in words(heading)] if by_word else []
+            if (match := matches[0] if len(matches) == 1 else find_heading(alias, spare)) is not None:
+                found.setdefault(name, match)
+    return found
 
 
 def _folded(heading: str) -> str:

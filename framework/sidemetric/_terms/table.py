@@ -8,7 +8,7 @@ import numpy as np
 
 from sidemetric._support.errors import InputError, did_you_mean, listed
 from sidemetric._support.types import Floats, Ints
-from sidemetric._terms.cells import NO_TEXT, Cells, as_text, find_heading, words
+from sidemetric._terms.cells import NO_TEXT, Cells, as_text, find_heading, match_headings
 from sidemetric._terms.item_names import ItemNames
 
 
@@ -58,7 +58,7 @@ class Table:
         self._lines = self._order + 1 + header if lines is None else np.asarray(lines)
         # A column with no heading is the index that pandas and R save; it names items only in `per_item`.
         self._headings = {name: name for name in self._cells if name}
-        self._by_item = False
+        self._by_item, self._unit = False, "line"
         # What the plugin has read, shared by every view, for the command line to report.
         self._read: dict[str, str] = {}
         self._named: dict[str, Ints] = {}
@@ -82,7 +82,7 @@ class Table:
         are left. In a file with no header, every name goes by position.
         """
         wanted = {name.split("|")[0]: name.split("|") for name in (*required, *optional)}
-        needed, found = list(wanted)[: len(required)], self._match(wanted) if self._header else {}
+        needed, found = list(wanted)[: len(required)], match_headings(wanted, self.columns) if self._header else {}
         spare = [column for column in self._headings if column not in found.values()]
         missing = [name for name in (needed if self._header else wanted) if name not in found]
         if len(spare) == len(missing) or (not self._header and len(needed) <= len(spare) < len(missing)):
@@ -93,6 +93,8 @@ class Table:
             raise InputError(f"{self._source} must have the columns {listed(needed)}{may}; {has}")
         view = copy.copy(self)
         view._headings = {name: self._headings[found[name]] for name in wanted if name in found}
+        for heading in self._headings.values():
+            self._read.pop(heading, None)
         return view
 
     def per_item(self) -> Self:
@@ -116,7 +118,7 @@ class Table:
             view._order[rows[::-1]] = self._order[::-1]
             for index in np.flatnonzero(view._order[rows] != self._order)[:1]:
                 name, line = self._items.name(rows[index]), self._lines[view._order[rows[index]]]
-                raise self._error(index, f"item {name!r} is also on line {line}; list each item once", key)
+                raise self._error(index, f"item {name!r} is also on {self._unit} {line}; list each item once", key)
         return view
 
     def text(self, column: str | int = 0, *, blank: bool = False) -> list[str]:
@@ -159,13 +161,17 @@ class Table:
             return None
         return rows, np.column_stack([self.numbers(heading, blank=True) for heading in headings])
 
+    def heading(self, column: str | int) -> str:
+        """What the source itself calls a column."""
+        return self._heading(column)
+
     def error(self, row: int, message: str, column: str | int | None = None) -> InputError:
         """An error to raise about a row of this table, counted from 0; it gives the file and line."""
         return self._error(row, message, None if column is None else self._heading(column))
 
     def _error(self, row: int, message: str, heading: str | None) -> InputError:
         behind = self._order[row]
-        place = f"line {self._lines[behind]}" if behind >= 0 else f"item {self._items.name(row)!r} (not listed)"
+        place = f"{self._unit} {self._lines[behind]}" if behind >= 0 else f"item {self._items.name(row)!r} (not listed)"
         return InputError(f"{self._source}, {place}{f', column {heading!r}' if heading else ''}: {message}")
 
     def _heading(self, column: str | int) -> str:
@@ -196,18 +202,6 @@ class Table:
         self._read.setdefault(heading, role)
         self._named[heading] = rows
         return rows
-
-    def _match(self, wanted: dict[str, list[str]]) -> dict[str, str]:
-        found: dict[str, str] = {}
-        for by_word in (False, True):
-            for name, aliases in wanted.items():
-                for alias in aliases:
-                    spare = [column for column in self._headings if column not in found.values()]
-                    matches = [each for each in spare if alias in words(each)] if by_word else []
-                    match = matches[0] if len(matches) == 1 else find_heading(alias, spare)
-                    if match is not None:
-                        found.setdefault(name, match)
-        return found
 
     def _item_column(self) -> str | None:
         headings = list(self._cells)

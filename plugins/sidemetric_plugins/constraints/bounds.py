@@ -1,12 +1,13 @@
 """These items are at least, or at most, this far apart."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
 import sidemetric as sm
+from sidemetric_plugins.constraints._columns import PAIR, WEIGHT, weights_of
 
 
 class Bounds(sm.Constraint):
@@ -22,11 +23,24 @@ class Bounds(sm.Constraint):
     """
 
     name = "bounds"
+    table_help = "a, b, lower, upper [, weight]: either bound's column may be left out, and an empty cell is open"
 
     def __init__(
         self, pairs: Any, lower: Any = None, upper: Any = None, *, weights: ArrayLike = 1.0, weight: float = 1.0
     ) -> None:
         self._pairs, self._lower, self._upper, self._weights, self.weight = pairs, lower, upper, weights, weight
+
+    @classmethod
+    def from_table(cls, table: sm.Table) -> Self:
+        limits = ["lower|min|minimum|low|at least", "upper|max|maximum|high|at most"]
+        table = table.select(*PAIR, optional=[*limits, WEIGHT])
+        if "lower" not in table and "upper" not in table:
+            raise table.error(0, "there is no bound; head a column lower or upper")
+        if "upper" not in table and table.heading("lower") == "column3":
+            raise table.error(0, "with no header, one bound could be either; add the header a,b,lower or a,b,upper")
+        lower, upper = (table.numbers(side, blank=True) if side in table else None for side in ("lower", "upper"))
+        upper = None if upper is None else np.where(upper == np.inf, np.nan, upper)
+        return cls(table.rows("a", "b"), lower, upper, weights=weights_of(table))
 
     def terms(self, items: sm.Items) -> list[sm.PairLoss]:
         pairs = items.pairs(self._pairs)

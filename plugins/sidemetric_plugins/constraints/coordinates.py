@@ -1,6 +1,6 @@
 """These items are at these places."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -24,9 +24,18 @@ class Coordinates(sm.PartialDistances):
     """
 
     name = "coordinates"
+    table_help = "one or more numeric columns (x,y), or a file of id, x, y, ...; empty cells are unknown"
 
     def __init__(self, positions: Any, rows: Any = None, *, weight: float = 1.0) -> None:
         self._positions, self._rows, self.weight = positions, rows, weight
+
+    @classmethod
+    def from_table(cls, table: sm.Table) -> Self:
+        table = table.per_item()
+        # A column with no digit in it holds remarks.
+        measured = [name for name in table.columns if any(map(str.isdigit, "".join(table.text(name, blank=True))))]
+        table = table.select(*measured) if measured else table
+        return cls(np.column_stack([table.numbers(name, blank=True) for name in table.columns]))
 
     def distances(self, items: sm.Items) -> tuple[Any, Any]:
         rows, positions = self._known(items)

@@ -1,11 +1,13 @@
 """These items are 12 m apart."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 import sidemetric as sm
+from sidemetric_plugins.constraints._columns import PAIR, WEIGHT, weights_of
 
 
 class Distances(sm.PartialDistances):
@@ -21,11 +23,21 @@ class Distances(sm.PartialDistances):
     """
 
     name = "distances"
+    table_help = "a, b, distance [, weight]; or a square matrix with items for headings, and empty cells for gaps"
 
     def __init__(
         self, pairs: Any, values: ArrayLike | None = None, *, weights: ArrayLike = 1.0, weight: float = 1.0
     ) -> None:
         self._pairs, self._values, self._weights, self.weight = pairs, values, weights, weight
+
+    @classmethod
+    def from_table(cls, table: sm.Table) -> Self:
+        if (square := table.square()) is not None:
+            rows, matrix = square
+            pairs, values = _known(matrix, lambda row, _, fault: table.error(row, f"a distance {fault}"))
+            return cls(rows[pairs], values)
+        table = table.select(*PAIR, "distance|dist|value|d", optional=[WEIGHT])
+        return cls(table.rows("a", "b"), table.numbers("distance"), weights=weights_of(table))
 
     def distances(self, items: sm.Items) -> tuple[Any, Any]:
         if self._values is None:
@@ -50,6 +62,12 @@ def _from_matrix(given: Any, items: sm.Items) -> tuple[Any, Any]:
         rows, matrix = items.rows(given.index, "the matrix's index"), np.asarray(given[given.index], dtype=float)
     if matrix.shape != (len(rows), len(rows)):
         raise sm.InputError(f"give pairs and values, or a {len(items)} × {len(items)} matrix, not shape {matrix.shape}")
+    pairs, values = _known(matrix, lambda i, j, fault: sm.InputError(f"matrix[{i}, {j}] {fault}"))
+    return rows[pairs], values
+
+
+def _known(matrix: Any, error: Callable[[int, int, str], sm.InputError]) -> tuple[Any, Any]:
+    """The pairs and distances in a square matrix. `error` places a fault at a row and column."""
     slack = 1e-6 * np.max(matrix, where=np.isfinite(matrix), initial=0)
     faults = {
         "use a finite distance, 0 or more, or NaN for a gap": np.isinf(matrix) | (matrix < 0),
@@ -57,12 +75,14 @@ def _from_matrix(given: Any, items: sm.Items) -> tuple[Any, Any]:
     }
     for cure, bad in faults.items():
         for i, j in np.argwhere(bad)[:1]:
-            raise sm.InputError(f"matrix[{i}, {j}] is {matrix[i, j]:g}; {cure}")
+            raise error(i, j, f"is {matrix[i, j]:g}; {cure}")
     for i, j in np.argwhere(np.abs(matrix - matrix.T) > slack)[:1]:
-        raise sm.InputError(
-            f"the matrix is not symmetric: [{i}, {j}] is {matrix[i, j]:g} but [{j}, {i}] is {matrix[j, i]:g}; "
-            "average it with its transpose, or mark gaps with NaN"
+        raise error(
+            i,
+            j,
+            f"is {matrix[i, j]:g} but its mirror image is {matrix[j, i]:g}, so the matrix is not symmetric; "
+            "average it with its transpose, or mark gaps with NaN",
         )
     matrix = np.fmax(matrix, matrix.T)
     known = np.argwhere(np.triu(~np.isnan(matrix), 1))
-    return rows[known], matrix[known[:, 0], known[:, 1]]
+    return known, matrix[known[:, 0], known[:, 1]]

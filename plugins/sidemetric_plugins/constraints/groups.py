@@ -1,9 +1,10 @@
 """These items belong together."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Self
 
 import sidemetric as sm
+from sidemetric_plugins.constraints._columns import categories
 
 
 class Groups(sm.Constraint):
@@ -17,10 +18,18 @@ class Groups(sm.Constraint):
     """
 
     name = "groups"
+    table_help = "a column that names each item's group, or a file of id, group; an empty or NA cell is in none"
 
     def __init__(self, groups: Iterable[Any] | Mapping[Any, Any], *, weight: float = 1.0) -> None:
         self._groups = list(groups.values() if isinstance(groups, Mapping) else groups)
         self.weight = weight
+
+    @classmethod
+    def from_table(cls, table: sm.Table) -> Self:
+        groups: dict[str, list[int]] = {}
+        for row, group in enumerate(categories(table, "group|cluster|set")):
+            groups.setdefault(group, []).append(row)
+        return cls([rows for group, rows in groups.items() if group])
 
     def terms(self, items: sm.Items) -> list[sm.Pull]:
         groups = [items.rows(group, f"groups[{number}]") for number, group in enumerate(self._groups)]

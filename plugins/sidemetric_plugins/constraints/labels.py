@@ -1,12 +1,13 @@
 """These items are of this class."""
 
 from collections.abc import Hashable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 import sidemetric as sm
+from sidemetric_plugins.constraints._columns import categories
 
 _NEAREST = 5
 
@@ -24,9 +25,14 @@ class Labels(sm.Constraint):
     """
 
     name = "labels"
+    table_help = "a column of classes, or a file of id, label; an empty or NA cell is unlabelled"
 
     def __init__(self, y: Any, *, unlabeled: Hashable = None, weight: float = 1.0) -> None:
         self._y, self._unlabeled, self.weight = y, unlabeled, weight
+
+    @classmethod
+    def from_table(cls, table: sm.Table) -> Self:
+        return cls(categories(table, "label|class|category"))
 
     def terms(self, items: sm.Items) -> list[sm.Pull | sm.Push]:
         y = items.per_row(self._y, "y")

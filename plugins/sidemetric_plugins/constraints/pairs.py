@@ -1,10 +1,11 @@
 """These items are alike; those differ."""
 
-from typing import Any
+from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
 import sidemetric as sm
+from sidemetric_plugins.constraints._columns import PAIR, VERDICT, WEIGHT, verdicts, weights_of
 
 
 class Pairs(sm.Equivalence):
@@ -19,6 +20,7 @@ class Pairs(sm.Equivalence):
     """
 
     name = "pairs"
+    table_help = "a, b, same [, weight]: two items and a verdict, such as same/different, yes/no or 1/0"
 
     def __init__(
         self,
@@ -32,6 +34,15 @@ class Pairs(sm.Equivalence):
         self._similar, self._dissimilar = similar, dissimilar
         self._similar_weights, self._dissimilar_weights = similar_weights, dissimilar_weights
         self.weight = weight
+
+    @classmethod
+    def from_table(cls, table: sm.Table) -> Self:
+        if len(table.columns) - ("weight" in table) < 3:
+            table = table.select(*PAIR, optional=[WEIGHT])
+        else:
+            table = table.select(*PAIR, VERDICT, optional=[WEIGHT])
+        pairs, same, weights = table.rows("a", "b"), verdicts(table), weights_of(table)
+        return cls(pairs[same], pairs[~same], similar_weights=weights[same], dissimilar_weights=weights[~same])
 
     def pairs(self, items: sm.Items) -> tuple[Any, Any]:
         return items.pairs(self._similar, "similar"), items.pairs(self._dissimilar, "dissimilar")

@@ -1,12 +1,13 @@
 """These two items are closer together than those two."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 import sidemetric as sm
+from sidemetric_plugins.constraints._columns import WEIGHT, weights_of
 
 _MARGIN = 1.0
 
@@ -23,9 +24,16 @@ class Quadruplets(sm.Constraint):
     """
 
     name = "quadruplets"
+    table_help = "a, b, c, d [, weight]: four items, of which a and b are the closer pair"
 
     def __init__(self, rows: Any, *, weights: ArrayLike = 1.0, weight: float = 1.0) -> None:
         self._rows, self._weights, self.weight = rows, weights, weight
+
+    @classmethod
+    def from_table(cls, table: sm.Table) -> Self:
+        names = "a|near a|near 1", "b|near b|near 2", "c|far a|far 1", "d|far b|far 2"
+        table = table.select(*names, optional=[WEIGHT])
+        return cls(table.rows("a", "b", "c", "d"), weights=weights_of(table))
 
     def terms(self, items: sm.Items) -> list[sm.PairLoss]:
         rows = items.rows(self._rows, "rows", 4)

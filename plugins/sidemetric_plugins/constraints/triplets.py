@@ -1,10 +1,11 @@
 """This item is closer to that one than to the other."""
 
-from typing import Any
+from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
 import sidemetric as sm
+from sidemetric_plugins.constraints._columns import WEIGHT, weights_of
 from sidemetric_plugins.constraints.quadruplets import closer_than
 
 
@@ -20,9 +21,16 @@ class Triplets(sm.Constraint):
     """
 
     name = "triplets"
+    table_help = "anchor, nearer, farther [, weight]: three items"
 
     def __init__(self, rows: Any, *, weights: ArrayLike = 1.0, weight: float = 1.0) -> None:
         self._rows, self._weights, self.weight = rows, weights, weight
+
+    @classmethod
+    def from_table(cls, table: sm.Table) -> Self:
+        nearer, farther = "nearer|near|closer|positive|pos|similar", "farther|far|further|negative|neg|dissimilar"
+        table = table.select("anchor|query|reference", nearer, farther, optional=[WEIGHT])
+        return cls(table.rows("anchor", "nearer", "farther"), weights=weights_of(table))
 
     def terms(self, items: sm.Items) -> list[sm.PairLoss]:
         rows = items.rows(self._rows, "rows", 3)

@@ -1,0 +1,156 @@
+"""What the user sees: data on standard output; messages, warnings and progress on standard error."""
+
+import io
+import json
+import math
+import os
+import re
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import typer
+
+from sidemetric._support.errors import InputError, SidemetricError, SidemetricWarning
+
+FAILED, BAD_INPUT, UNVERIFIED, INTERRUPTED, PIPE_CLOSED = 1, 2, 3, 130, 141
+
+_CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# The core words its advice for Python. Quoted text is matched first so that the user's own names are left alone.
+_PYTHON = re.compile(
+    r"(?<!\w)'[^'\n]*'|\b(?P<option>formulation|scale|kernel|solver|shrinkage)='(?P<value>\w+)'"
+    r"|(?<![\w/.-])(?P<name>n_components|max_iter|time_limit|tol|random_state)(?![\w/]|\.\w)"
+    r"|(?<=use )(?P<kind>Coordinates)"
+)
+
+
+def printable(text: str) -> str:
+    """Text with terminal control codes spelt out, so that an id cannot recolour or rewrite the screen."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 row" and "1,200 rows"."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun.replace('axis', 'axe')}s"
+
+
+def _with_flags(message: str) -> str:
+    def flag(found: re.Match[str]) -> str:
+        if found["option"]:
+            return f"--{found['option']} {found['value']}"
+        if found["name"]:
+            return "--" + found["name"].replace("_", "-")
+        return "-c coordinates=SOURCE" if found["kind"] else found[0]
+
+    return _PYTHON.sub(flag, message)
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+@dataclass
+class Console:
+    """The flags that every command has, and the output that they govern."""
+
+    json: Annotated[bool, typer.Option("--json", help="Print the result as JSON on standard output.")] = False
+    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Print only data, warnings and errors.")] = False
+
+    def __post_init__(self) -> None:
+        self.warnings: list[str] = []
+        self._bar: Any = None
+
+    def say(self, message: str) -> None:
+        """A message that --quiet hides."""
+        if not self.quiet:
+            self._print(message)
+
+    def show(self, text: str, data: dict[str, Any]) -> None:
+        """A command's result: `data` with --json, and otherwise `text`."""
+        self.end_progress()
+        if self.json:
+            print(json.dumps(_plain({**data, "warnings": self.warnings}), indent=2))
+        elif text:
+            print(printable(text))
+
+    def progress(self, stage: str, done: int, total: int | None) -> None:
+        """The progress callback. The bar is shown only in a terminal, and leaves nothing behind."""
+        if self.quiet or not sys.stderr.isatty():
+            return
+        if self._bar is None:
+            import rich.console
+            import rich.progress as bars
+
+            columns = bars.TextColumn("{task.description}", markup=False), bars.BarColumn(), bars.TimeElapsedColumn()
+            screen = rich.console.Console(stderr=True)
+            self._bar = bars.Progress(
+                *columns, console=screen, transient=True, redirect_stdout=False, redirect_stderr=False
+            )
+            self._bar.start()
+        if [task.description for task in self._bar.tasks] != [stage]:
+            for task in self._bar.task_ids:
+                self._bar.remove_task(task)
+            self._bar.add_task(stage, total=None)
+        # A stage of one step has no fraction to show, so its bar pulses.
+        self._bar.update(self._bar.task_ids[0], completed=done, total=total if total != 1 else None)
+
+    def end_progress(self) -> None:
+        """Clear the bar, before anything else is printed."""
+        if self._bar is not None:
+            self._bar.stop()
+            self._bar = None
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Turn warnings into lines of text, and errors into a line and an exit code."""
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("always", SidemetricWarning)
+                warnings.showwarning = self._warn
+                yield
+            sys.stdout.flush()
+        except typer.Exit:
+            raise
+        except KeyboardInterrupt:
+            self._print("interrupted")
+            raise typer.Exit(INTERRUPTED) from None
+        except BrokenPipeError:
+            # The reader, such as head, has seen enough. Python would complain again when it flushes at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            raise typer.Exit(PIPE_CLOSED) from None
+        except Exception as error:
+            if os.environ.get("SIDEMETRIC_DEBUG"):
+                raise
+            self._print(f"error: {_explained(error)}")
+            raise typer.Exit(BAD_INPUT if isinstance(error, InputError) else FAILED) from None
+        finally:
+            self.end_progress()
+
+    def _warn(self, message: Warning | str, *_: Any, **__: Any) -> None:
+        if (text := _with_flags(str(message))) not in self.warnings:
+            self.warnings.append(text)
+            self._print(f"warning: {text}")
+
+    def _print(self, message: str) -> None:
+        self.end_progress()
+        print(printable(message), file=sys.stderr)
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, SidemetricError | OSError):
+        return _with_flags(str(error))
+    if isinstance(error, MemoryError):
+        return "out of memory; use fewer rows or columns, or give the items as .npy or Parquet"
+    return f"a fault in sidemetric or a plugin, {type(error).__name__}: {error}; set SIDEMETRIC_DEBUG=1 to see where"

@@ -1,0 +1,116 @@
+"""What `transform` and `neighbors` share: a model's columns found in a file, and its items embedded in blocks."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from sidemetric._cli.console import Console, counted
+from sidemetric._cli.flags import FileFlags
+from sidemetric._cli.settings import reading_of
+from sidemetric._cli.summary import say_notes
+from sidemetric._files import features
+from sidemetric._files.items import ItemFile, item_names
+from sidemetric._files.read import read_sheet
+from sidemetric._files.sheet import Sheet
+from sidemetric._metric.metric import Metric
+from sidemetric._support.errors import InputError, did_you_mean, listed
+from sidemetric._support.memory import require_memory
+from sidemetric._support.types import Floats, Ints
+
+
+def open_items(path: str, metric: Metric, flags: FileFlags, console: Console, *, need_id: bool = True) -> ItemFile:
+    """A file's items, with the columns that the model was fitted on."""
+    console.progress(f"reading {path}", 0, None)
+    sheet = read_sheet(path, reading_of(flags, metric.columns or ()))
+    say_notes(console, sheet)
+    notes = metric._model.notes
+    if flags.id is not None:
+        heading = sheet.find(flags.id, "--id") if need_id else sheet.heading(flags.id)
+    else:
+        heading = sheet.heading(notes["id"]) if isinstance(notes.get("id"), str) and flags.first_row is None else None
+    first = 1 if flags.first_row is None and notes.get("first_row") == 1 else flags.first_row
+    return ItemFile(sheet, item_names(sheet, heading, first), _model_columns(sheet, metric, heading, console))
+
+
+def _model_columns(sheet: Sheet, metric: Metric, id_heading: str | None, console: Console) -> list[str]:
+    if sheet.header and metric.columns is not None:
+        found = {name: sheet.heading(name) for name in metric.columns}
+        if missing := [name for name, heading in found.items() if heading is None]:
+            near = did_you_mean(missing[0], sheet.columns.keys() - set(found.values()))
+            raise InputError(f"{sheet.source} lacks columns that the model needs: {listed(map(repr, missing))}{near}")
+        return [str(heading) for heading in found.values()]
+    count, layout = len(metric._model.means), metric._model.notes.get("layout")
+    if not sheet.header and isinstance(layout, list) and len(layout) == len(sheet.columns) and layout.count(1) == count:
+        return [heading for heading, used in zip(sheet.columns, layout, strict=True) if used == 1]
+    chosen = [heading for heading in sheet.columns if heading and heading != id_heading]
+    if len(chosen) != count:
+        chosen = features.choose(sheet, {} if id_heading is None else {id_heading: "the id"})[0]
+    if len(chosen) != count:
+        raise InputError(
+            f"{sheet.source} has {counted(len(chosen), 'column')} of measurements but the model needs {count:,}"
+        )
+    if sheet.header or metric.columns is not None:
+        console.say(f"{sheet.source}: columns taken by position, as {listed(metric.columns or chosen)}")
+    return chosen
+
+
+@dataclass
+class Embedder:
+    """Embeds a file's items under a --missing policy, and says what that did."""
+
+    metric: Metric
+    items: ItemFile
+    flags: FileFlags
+    console: Console
+
+    def blocks(self) -> Iterator[tuple[Ints, Floats]]:
+        """The positions and coordinates of the items that are kept, block by block."""
+        policy, touched, total = self.flags.missing, 0, len(self.items.sheet)
+        for start, block in self.items.blocks():
+            self.console.progress("embedding", start, total)
+            rows, gaps = np.arange(start, start + len(block)), self.items.gaps(start, block, allowed=policy != "error")
+            if (gappy := gaps.any(axis=1)).any():
+                touched += int(gappy.sum())
+                if policy == "drop":
+                    rows, block = rows[~gappy], block[~gappy]
+                else:
+                    block = np.where(gaps, self.metric._model.means, block)
+            coordinates = self.metric.transform(block) if len(rows) else np.empty((0, len(self.metric.axis_names)))
+            for row in rows[~np.isfinite(coordinates).all(axis=1)][:1]:
+                sheet = self.items.sheet
+                raise InputError(f"{sheet.source}, {sheet.unit} {sheet.lines[row]}: its numbers are too large to embed")
+            yield rows, coordinates
+        if touched:
+            done = "dropped" if policy == "drop" else "used the training means in"
+            self.console.say(f"{self.items.sheet.source}: {done} {counted(touched, 'row')} with gaps")
+        if policy == "drop" and touched == total:
+            raise InputError(f"every row of {self.items.sheet.source} has a gap; use --missing mean")
+
+    def whole(self) -> tuple[Ints, Floats]:
+        """All of `blocks` at once."""
+        shape = len(self.items.sheet), len(self.metric.axis_names)
+        require_memory(
+            24 * shape[0] * shape[1], f"an embedding of {shape[0]:,} × {shape[1]:,}", "fit with --n-components"
+        )
+        rows, coordinates = zip(*self.blocks(), strict=True)
+        return np.concatenate(rows), np.concatenate(coordinates)
+
+
+def carried(items: ItemFile, keep: Sequence[str] | None) -> dict[str, Any]:
+    """The columns that --keep names, whole, as Arrow arrays."""
+    columns = {heading: items.sheet[heading] for heading in features.expand(items.sheet, keep or (), "--keep")}
+    return {
+        name or "index": each.array if each.typed else pa.array(each.text(), pa.string())
+        for name, each in columns.items()
+    }
+
+
+def labels(items: ItemFile) -> Any:
+    """Every item's id or row number, as an Arrow array."""
+    names = items.names
+    return (
+        pa.array(np.arange(names.count) + (names.first or 0)) if names.ids is None else pa.array(names.ids, pa.string())
+    )

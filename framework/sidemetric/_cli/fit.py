@@ -1,0 +1,55 @@
+"""``sidemetric fit``."""
+
+from dataclasses import asdict, replace
+from typing import Annotated
+
+import typer
+
+from sidemetric._cli.console import UNVERIFIED, Console, counted
+from sidemetric._cli.flags import FileFlags, HintFlags, ItemsPath, LearnFlags, SolverName
+from sidemetric._support.errors import InputError, listed
+
+
+def fit(
+    items: ItemsPath,
+    output: Annotated[str, typer.Option("--output", "-o", metavar="MODEL.npz", help="The model file to write.")],
+    hints: HintFlags,
+    files: FileFlags,
+    *,
+    solver: SolverName = "auto",
+    learning: LearnFlags,
+    console: Console,
+) -> None:
+    """Learn a metric from items and side information.
+
+    \b
+    Examples:
+      sidemetric fit penguins.csv -c labels=species --missing drop -o model.npz
+      sidemetric fit items.xlsx --id name -c pairs=pairs.csv -c distances=km.csv --weight km.csv=2 -o model.npz
+      sidemetric fit crabs.csv --attribute sp --attribute sex -o model.npz
+    """
+    import sidemetric as sm
+    from sidemetric._cli.job import input_files, prepare
+    from sidemetric._cli.settings import solver_of
+    from sidemetric._files.write import check_output
+
+    check_output(output, input_files(items, hints))
+    if output == "-" or output.lower().endswith((".csv", ".tsv", ".xlsx", ".parquet", ".npy")):
+        raise InputError(
+            f"-o {output}: fit writes a model, so name a file such as model.npz; `transform` writes tables"
+        )
+    chosen = solver_of(solver, learning)
+    job = prepare(items, hints, files, learning, console)
+    metric = sm.learn(job.rows, job.constraints, solver=chosen, **job.options)
+
+    sheet, names, used = job.items.sheet, job.items.names, set(job.items.features)
+    notes: dict[str, object] = {"id": files.id and names.heading, "first_row": names.first}
+    if not sheet.header and len(used) < len(sheet.columns):
+        notes["layout"] = [int(heading in used) for heading in sheet.columns]
+    sm.Metric(replace(metric._model, notes=notes)).save(output)
+
+    console.say("Fit       " + str(metric.report).replace("\n", "\n          "))
+    console.say(f"Saved     {output}, with {counted(len(metric.axis_names), 'axis')}: {listed(metric.axis_names)}")
+    console.show("", {"model": output, **job.summary.data, "axes": metric.axis_names, "report": asdict(metric.report)})
+    if metric.report.status != "optimal":
+        raise typer.Exit(UNVERIFIED)

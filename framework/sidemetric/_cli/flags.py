@@ -1,0 +1,127 @@
+"""The flags that several commands share, in groups."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Annotated
+
+from typer import Argument, Option
+
+Missing = StrEnum("Missing", ["error", "drop", "mean"])
+Decimal = StrEnum("Decimal", ["point", "comma"])
+Formulation = StrEnum("Formulation", ["regularized", "classic"])
+Scale = StrEnum("Scale", ["auto", "standard", "none"])
+
+ItemsPath = Annotated[
+    str,
+    Argument(
+        metavar="ITEMS", help="One row for each item: CSV, TSV, xlsx, Parquet, .npy or .npz; - is standard input."
+    ),
+]
+ModelPath = Annotated[str, Argument(metavar="MODEL", help="A model file from `fit`.")]
+OutputPath = Annotated[
+    str,
+    Option("--output", "-o", metavar="FILE", help="A .csv, .tsv, .parquet, .npy or .json file; - is standard output."),
+]
+Keep = Annotated[list[str] | None, Option("--keep", metavar="A,B", help="Columns of ITEMS to copy to the output.")]
+
+
+@dataclass(frozen=True)
+class FileFlags:
+    """How to read the items."""
+
+    id: Annotated[
+        str | None,
+        Option(
+            "--id",
+            metavar="COLUMN",
+            help="The column that names the items. Without it they go by row number, from 0; a model remembers it.",
+        ),
+    ] = None
+    first_row: Annotated[
+        int | None, Option("--first-row", min=0, max=1, metavar="0|1", help="Without --id, the first item's number.")
+    ] = None
+    missing: Annotated[
+        Missing, Option(help="For empty cells: stop, drop the row, or use the column's training mean.")
+    ] = Missing.error
+    decimal: Annotated[
+        Decimal | None, Option(help="The decimal mark, where a column such as 1,500 reads two ways.")
+    ] = None
+    delimiter: Annotated[
+        str | None, Option(metavar="CHAR", help="The separator of cells, or tab; found if not given.")
+    ] = None
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="For text that is not Unicode; cp1252 if not given.")
+    ] = None
+    header_line: Annotated[
+        int | None,
+        Option(min=0, metavar="N", help="The line of the headings in ITEMS, or 0 for none; found if not given."),
+    ] = None
+    scheduler: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="Work on this Dask cluster, whose workers can read ITEMS (Parquet or .npy)."),
+    ] = None
+
+
+@dataclass(frozen=True)
+class HintFlags:
+    """What is known, and from which columns to learn it."""
+
+    constraint: Annotated[
+        list[str] | None,
+        Option(
+            "--constraint",
+            "-c",
+            metavar="KIND=SOURCE",
+            help="Side information from a file or columns of ITEMS; `sidemetric plugins` lists kinds. Repeatable.",
+        ),
+    ] = None
+    attribute: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME[:KIND=SOURCE]",
+            help="Give an attribute axes of its own; NAME alone is a column of labels. Repeatable.",
+        ),
+    ] = None
+    dims: Annotated[
+        list[str] | None,
+        Option(metavar="[NAME=]N", help="The number of axes for each attribute, or for one; 1 if not given."),
+    ] = None
+    weight: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=W", help="The weight of the side information with this SOURCE or KIND; 1 if not given."),
+    ] = None
+    columns: Annotated[
+        list[str] | None,
+        Option(metavar="A,B", help="The features; * is a wildcard. If not given, every column of measurements."),
+    ] = None
+    exclude: Annotated[list[str] | None, Option(metavar="A,B", help="Columns that are not features.")] = None
+
+
+@dataclass(frozen=True)
+class LearnFlags:
+    """The options of `learn`, and of the solver."""
+
+    formulation: Annotated[Formulation, Option(help="classic is the 2007 paper's program, of rank one for pairs.")] = (
+        Formulation.regularized
+    )
+    shrinkage: Annotated[str, Option(metavar="auto|X", help="How strongly to hold to the starting distance.")] = "auto"
+    scale: Annotated[Scale, Option(help="Whether to standardise columns; use none for pixels and embeddings.")] = (
+        Scale.auto
+    )
+    kernel: Annotated[str | None, Option(metavar="NAME", help="rbf, poly, cosine, linear or precomputed.")] = None
+    kernel_param: Annotated[
+        list[str] | None, Option(metavar="NAME=X", help="gamma, degree, coef0 or rank. Repeatable.")
+    ] = None
+    n_components: Annotated[int | None, Option(min=1, metavar="N", help="Keep only the first axes.")] = None
+    seed: Annotated[int, Option("--random-state", "--seed", min=0, metavar="N", help="Seeds every random draw.")] = 0
+    tol: Annotated[float | None, Option(metavar="X", help="The verified gap that counts as optimal.")] = None
+    max_iter: Annotated[int | None, Option(min=1, metavar="N", help="The solver's most iterations.")] = None
+    time_limit: Annotated[float | None, Option(metavar="SECONDS", help="The solver's most time.")] = None
+    solver_option: Annotated[
+        list[str] | None, Option(metavar="NAME=X", help="Any other option of the solver. Repeatable.")
+    ] = None
+
+
+SolverName = Annotated[
+    str, Option("--solver", metavar="NAME", help="`sidemetric plugins` lists them; auto takes the fastest that can.")
+]

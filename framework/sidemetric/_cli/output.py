@@ -1,0 +1,39 @@
+"""Where a command's table goes."""
+
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+
+from sidemetric._cli.console import Console, counted, printable
+from sidemetric._files.read import STANDARD
+from sidemetric._files.write import Rows, check_output, format_of, write_table
+
+
+def checked_format(output: str, inputs: Sequence[str], console: Console) -> str:
+    """The output's format, once it is known that it can be written and replaces no input."""
+    check_output(output, inputs)
+    return "json" if output == STANDARD and console.json else format_of(output)
+
+
+def write_result(output: str, form: str, blocks: Iterable[Rows], most: int, holding: str, console: Console) -> None:
+    """Write a table of at most `most` rows, and say so."""
+    written, columns = 0, []
+
+    def watched() -> Iterator[Rows]:
+        nonlocal written, columns
+        for block in blocks:
+            written, columns = written + len(next(iter(block.values()))), list(block)
+            if output == STANDARD and sys.stdout.isatty():
+                console.end_progress()
+                block = {printable(name): _for_a_screen(values) for name, values in block.items()}
+            yield block
+
+    write_table(output, watched(), most, form)
+    if output != STANDARD:
+        console.say(f"Saved {output}: {counted(written, 'row')}, {holding}")
+        console.show("", {"output": output, "rows": written, "columns": columns})
+
+
+def _for_a_screen(values: object) -> object:
+    if not hasattr(values, "to_pylist"):
+        return values
+    return [printable(cell) if isinstance(cell, str) else cell for cell in values.to_pylist()]

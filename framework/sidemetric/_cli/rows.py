@@ -1,0 +1,54 @@
+"""The items as the core reads them: in memory, from disk in blocks, or on a cluster."""
+
+import numpy as np
+import pandas as pd
+
+from sidemetric._cli.flags import FileFlags
+from sidemetric._cli.summary import Summary
+from sidemetric._files.items import ItemFile
+from sidemetric._rows.array import ArrayRows
+from sidemetric._rows.open import open_rows
+from sidemetric._rows.rows import Rows
+from sidemetric._support.errors import InputError
+from sidemetric._support.types import Mask
+
+
+def training_rows(items: ItemFile, flags: FileFlags, summary: Summary) -> tuple[Rows, Mask | None]:
+    """Every row, with any gaps filled by column means, and which rows had none; None if all."""
+    sheet, names = items.sheet, items.names
+    complete = None
+    on_disk = items.streams or isinstance(items.array, np.memmap)
+    # A large file is not read an extra time to look for gaps, since the core names the first that it meets.
+    if not (on_disk and flags.missing == "error"):
+        allowed = flags.missing != "error"
+        complete = np.concatenate([~items.gaps(*block, allowed=allowed).any(axis=1) for block in items.blocks()])
+        complete = None if complete.all() else complete
+    if complete is not None:
+        rows: Rows = ArrayRows(_filled(items, flags, summary))
+    elif items.streams:
+        rows = open_rows(sheet.dataset, items.features)
+    else:
+        rows = ArrayRows(items.matrix() if items.array is None else items.array)
+    rows.columns = tuple(items.features) if sheet.header else None
+    # Warnings name items by this index.
+    if names.ids is not None:
+        rows.index = pd.Index(names.ids, dtype=object)
+    elif names.first:
+        rows.index = pd.RangeIndex(1, names.count + 1)
+    return rows, complete
+
+
+def _filled(items: ItemFile, flags: FileFlags, summary: Summary) -> np.ndarray:
+    values = items.matrix()
+    gaps = np.isnan(values)
+    for column in np.flatnonzero(gaps.all(axis=0))[:1]:
+        raise InputError(
+            f"{items.sheet.source}: column {items.features[column]!r} is empty; leave it out with --exclude"
+        )
+    columns = np.flatnonzero(gaps.any(axis=0))
+    for column in columns:
+        values[gaps[:, column], column] = values[~gaps[:, column], column].mean()
+    summary.missing(
+        flags.missing.value, int(gaps.any(axis=1).sum()), int(gaps.sum()), [items.features[j] for j in columns]
+    )
+    return values

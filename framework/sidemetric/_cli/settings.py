@@ -1,0 +1,93 @@
+"""From flags to the arguments of the library."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from sidemetric._cli.console import Console
+from sidemetric._cli.flags import FileFlags, LearnFlags
+from sidemetric._files.sheet import Reading
+from sidemetric._problem.problem import Problem
+from sidemetric._registry.choice import choose
+from sidemetric._registry.registry import current
+from sidemetric._solve.solver import Solution, Solver
+from sidemetric._support.errors import InputError
+
+
+def typed(text: str) -> Any:
+    """Text as the number or truth value that it spells, if it spells one."""
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(text)
+    return {"true": True, "false": False}.get(text.lower(), text)
+
+
+def assignments(texts: Sequence[str] | None, flag: str) -> dict[str, Any]:
+    """The values of a repeated NAME=VALUE flag."""
+    values = {}
+    for text in texts or ():
+        name, _, value = text.rpartition("=")
+        if not name or not value:
+            raise InputError(f"{flag}: cannot read {text!r}; write NAME=VALUE")
+        values[name] = typed(value)
+    return values
+
+
+def reading_of(flags: FileFlags, expected: Sequence[str] = ()) -> Reading:
+    """The reader's settings. `expected` are headings that the user has named."""
+    delimiter = {"tab": "\t", r"\t": "\t", "space": " "}.get(flags.delimiter or "", flags.delimiter)
+    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
+        raise InputError(f"--delimiter is {delimiter!r}; give one character, or tab, or space")
+    if flags.id is not None and flags.first_row is not None:
+        raise InputError("--first-row numbers the items and --id names them; pass only one")
+    decimal = flags.decimal and {"point": ".", "comma": ","}[flags.decimal]
+    return Reading(delimiter, decimal, flags.encoding, flags.header_line, [*filter(None, [flags.id]), *expected])
+
+
+def learn_options(flags: LearnFlags, console: Console) -> dict[str, Any]:
+    """The keyword arguments of `learn`, but for the solver."""
+    return {
+        "formulation": flags.formulation.value,
+        "shrinkage": typed(flags.shrinkage),
+        "scale": flags.scale.value,
+        "kernel": flags.kernel,
+        "kernel_params": assignments(flags.kernel_param, "--kernel-param") or None,
+        "n_components": flags.n_components,
+        "random_state": flags.seed,
+        # Tables have already turned ids into positions.
+        "rows_by": "position",
+        "progress": console.progress,
+    }
+
+
+def solver_options(flags: LearnFlags) -> dict[str, Any]:
+    """The solver's options that were given."""
+    shared = {"tol": flags.tol, "max_iter": flags.max_iter, "time_limit": flags.time_limit}
+    given = {name: value for name, value in shared.items() if value is not None}
+    return given | assignments(flags.solver_option, "--solver-option")
+
+
+def solver_of(name: str, flags: LearnFlags) -> Solver | str:
+    """The solver that --solver names, with its options."""
+    options = solver_options(flags)
+    if name != "auto":
+        return current().solver(name, **options)
+    if flags.solver_option:
+        raise InputError("--solver-option is for one solver; name it with --solver")
+    return _Fastest(**options) if options else name
+
+
+class _Fastest(Solver):
+    """What "auto" would choose, with the shared options set."""
+
+    name = "auto"
+
+    def refusal(self, problem: Problem) -> str | None:
+        return None
+
+    def solve(self, problem: Problem) -> Solution:
+        chosen = replace(choose(None, problem), tol=self.tol, max_iter=self.max_iter, time_limit=self.time_limit)
+        # The report names the solver that ran.
+        object.__setattr__(self, "name", chosen.name)
+        return chosen.solve(problem)

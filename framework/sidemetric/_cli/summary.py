@@ -1,0 +1,113 @@
+"""Telling the user what was read, what was used, and what was left out."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from sidemetric._cli.console import Console, counted
+from sidemetric._files.items import ItemFile
+from sidemetric._files.sheet import Sheet
+from sidemetric._support.errors import listed
+from sidemetric._terms.hints import Hints
+from sidemetric._terms.table import Table
+from sidemetric._terms.terms import Pull, Push
+
+if TYPE_CHECKING:
+    from sidemetric._cli.sources import Request
+
+_MOST_LISTED = 20
+
+
+def say_notes(console: Console, sheet: Sheet) -> None:
+    """Say what the reader skipped or assumed."""
+    bare = [] if sheet.header or sheet.unit != "line" else ["no header, so its columns are column1, column2, ..."]
+    for note in [*sheet.notes, *bare]:
+        console.say(f"{sheet.source}: {note}")
+
+
+class Summary:
+    """Says each fact as it is learned, so that an error has its context, and keeps them in `data` for --json."""
+
+    def __init__(self, console: Console, items: ItemFile, left_out: dict[str, str]) -> None:
+        self._console, names = console, items.names
+        self.data: dict[str, Any] = {
+            "items": names.count,
+            "id": names.heading,
+            "columns": list(items.features),
+            "left_out": left_out,
+            "hints": [],
+        }
+        say_notes(console, items.sheet)
+        named = f"by {names.heading}" if names.ids else f"by row number from {names.first or 0}"
+        self._line("Items", f"{names.count:,} in {items.sheet.source}, named {named}")
+        self._line("Features", f"{len(items.features):,}: {listed(items.features, _MOST_LISTED)}")
+        for index, reason in enumerate(dict.fromkeys(left_out.values())):
+            headings = [heading or "column1" for heading, why in left_out.items() if why == reason]
+            self._line("" if index else "Left out", f"{listed(headings, _MOST_LISTED)} ({reason})")
+
+    def missing(self, policy: str, rows: int, cells: int, columns: list[str]) -> None:
+        """What --missing did."""
+        self.data["missing"] = {"policy": policy, "rows": rows, "cells": cells}
+        done = "dropped" if policy == "drop" else f"filled {counted(cells, 'cell')} with column means, in"
+        self._line("Missing", f"{done} {counted(rows, 'row')} with gaps in {listed(columns)}")
+
+    def hints(
+        self, request: "Request", table: Table, notes: list[str], hints: list[Hints], whole: list[Hints], dropped: bool
+    ) -> None:
+        """What one source gave. `whole` are those of its `hints` that name no row with a gap."""
+        count, touched = sum(map(len, hints)), sum(map(len, hints)) - sum(map(len, whole))
+        used = whole if dropped else hints
+        text = f"{request}{f' for {request.attribute}' if request.attribute else ''}: {_described(used)}"
+        if _classes(hints):
+            count, touched = count // 2, touched // 2
+        if touched:
+            text += f"; {touched:,} dropped with their rows" if dropped else f"; {touched:,} on filled rows"
+        if request.weight is not None:
+            text += f"; weight {request.weight:g}"
+        self._line("" if self.data["hints"] else "Hints", text)
+        if request.is_file:
+            read = table._read
+            renamed = [
+                f"{heading or 'column1'} as {name}"
+                for heading, name in read.items()
+                if name != heading.lower() and name != heading
+            ]
+            unused = [heading for heading in table._cells if heading and heading not in read]
+            for note in [
+                *notes,
+                *[f"read {listed(renamed)}"] * bool(renamed),
+                *[f"did not use {listed(unused)}"] * bool(unused),
+            ]:
+                self._line("", f"  {note}")
+        self.data["hints"].append(
+            {
+                "kind": request.kind,
+                "source": request.source,
+                "attribute": request.attribute,
+                "count": count - touched * dropped,
+                "dropped" if dropped else "on_filled_rows": touched,
+            }
+        )
+
+    def _line(self, label: str, text: str) -> None:
+        self._console.say(f"{label:<10}{text}")
+
+
+def _classes(hints: list[Hints]) -> bool:
+    """Whether these are labels: one pull and one push over the same rows."""
+    terms = [term for each in hints for term in each.terms]
+    return len(terms) == 2 and all(isinstance(term, Pull | Push) and len(term.members) for term in terms)
+
+
+def _described(hints: list[Hints]) -> str:
+    terms = [term for each in hints for term in each.terms if len(term)]
+    parts = []
+    for term in terms[:1] if _classes(hints) else terms:
+        if isinstance(term, Pull | Push) and len(term.members):
+            sets = len(np.unique(term.group_of))
+            parts.append(
+                f"{counted(len(term), 'item')} in {f'{sets:,} classes' if _classes(hints) else counted(sets, 'group')}"
+            )
+        else:
+            parts.append(counted(len(term), {Pull: "similar pair", Push: "dissimilar pair"}.get(type(term), "hint")))  # type: ignore[arg-type]
+    return listed(parts) or "nothing"
