@@ -1,5 +1,4 @@
 import inspect
-import io
 from pathlib import Path
 
 import numpy as np
@@ -71,7 +70,8 @@ def test_weights_and_attributes(run, items):
     assert result.json["axes"] == ["kind_1", "kind_2", "size"]
     size = [Distances([(0, 1), (3, 5), (4, 7)], [8, 16, 1], weight=3), Pairs([(0, 3)])]
     both = Attributes({"kind": Labels(items.kind.to_numpy()), "size": size}, dims={"kind": 2})
-    with pytest.warns(sm.SidemetricWarning) if result.json["warnings"] else io.StringIO():
+    assert "nearly the same direction" in result.json["warnings"][0]
+    with pytest.warns(sm.SidemetricWarning, match="nearly the same direction"):
         assert_model_is(items[XYZ], both, shrinkage=0.1)
 
 

@@ -55,7 +55,11 @@ def test_arrays_of_hints_and_a_column_of_another_file(run, items):
         ("pairs", "000,03\n001,004", "h.csv, line 1, column 'column2': no item has the id '03'"),
         ("pairs", "a,b,same\n000,003,yes\n001,004,maybe", "line 3, column 'same': 'maybe' is not a verdict"),
         ("pairs", "a,b,same\n000,003,1\n001,004,0\n001,002,-1", "line 3, column 'same': beside -1, a 0 could"),
-        ("pairs", "a,b,same\n000,001,no\n000,003,yes\n004,004,no\n001,002,no", "line 4: this line pairs item '004' with"),
+        (
+            "pairs",
+            "a,b,same\n000,001,no\n000,003,yes\n004,004,no\n001,002,no",
+            "line 4: this line pairs item '004' with",
+        ),
         ("distances", "a,b,d\n000,001,1\n000,002,-2\n001,002,1", "h.csv, line 3: the value is -2"),
         ("distances", ",000,001\n000,0,1\n001,2,0", "h.csv, line 2: a distance is 1 but its mirror image is 2"),
         ("bounds", "a,b,lower,upper\n000,001,1,2\n000,002,3,2", "h.csv, line 3: lower is 3, above upper"),

@@ -71,10 +71,12 @@ def test_neighbors_are_those_of_a_full_search(run, items, embedding):
     distances = cdist(embedding, embedding)
     assert table.neighbor.tolist() == items.name[distances.argsort(axis=1)[:, 1:3].ravel()].tolist()
     np.testing.assert_allclose(table.distance, np.sort(distances)[:, 1:3].ravel())
-    assert (table.query_kind == table.neighbor_kind).all()
+    assert table.neighbor_kind.tolist() == items.kind[table.neighbor.astype(int)].tolist()
 
 
 def test_a_query_without_ids_finds_its_own_item(run, items, embedding):
-    table = run("neighbors m.npz items.csv --query - -k 1", stdin=items[7:9][["z", "y", "x"]].to_csv(index=False).encode()).table
+    table = run(
+        "neighbors m.npz items.csv --query - -k 1", stdin=items[7:9][["z", "y", "x"]].to_csv(index=False).encode()
+    ).table
     assert table[["query", "neighbor"]].to_numpy().tolist() == [["0", "007"], ["1", "008"]]
     np.testing.assert_allclose(table.distance, 0, atol=1e-12)
