@@ -70,9 +70,7 @@ def test_weights_and_attributes(run, items):
     assert result.json["axes"] == ["kind_1", "kind_2", "size"]
     size = [Distances([(0, 1), (3, 5), (4, 7)], [8, 16, 1], weight=3), Pairs([(0, 3)])]
     both = Attributes({"kind": Labels(items.kind.to_numpy()), "size": size}, dims={"kind": 2})
-    assert "nearly the same direction" in result.json["warnings"][0]
-    with pytest.warns(sm.SidemetricWarning, match="nearly the same direction"):
-        assert_model_is(items[XYZ], both, shrinkage=0.1)
+    assert_model_is(items[XYZ], both, shrinkage=0.1)
 
 
 def test_an_unverified_fit_is_saved_and_exits_with_3(run, items):

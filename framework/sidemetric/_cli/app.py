@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from sidemetric import __version__
-from sidemetric._cli import fit, neighbors, plugins, transform
+from sidemetric._cli import compare, fit, neighbors, plugins, transform
 from sidemetric._cli.console import Console
 
 app = typer.Typer(
@@ -65,5 +65,5 @@ def _add(command: Callable[..., None]) -> None:
     app.command(command.__name__)(run)
 
 
-for _command in (fit.fit, transform.transform, neighbors.neighbors, plugins.plugins):
+for _command in (fit.fit, transform.transform, neighbors.neighbors, compare.compare, plugins.plugins):
     _add(_command)

@@ -68,12 +68,12 @@ def solver_options(flags: LearnFlags) -> dict[str, Any]:
     return given | assignments(flags.solver_option, "--solver-option")
 
 
-def solver_of(name: str, flags: LearnFlags) -> Solver | str:
+def solver_of(name: str, flags: LearnFlags, /, **own: Any) -> Solver | str:
     """The solver that --solver names, with its options."""
-    options = solver_options(flags)
+    options = solver_options(flags) | own
     if name != "auto":
         return current().solver(name, **options)
-    if flags.solver_option:
+    if flags.solver_option or own:
         raise InputError("--solver-option is for one solver; name it with --solver")
     return _Fastest(**options) if options else name
 
