@@ -11,7 +11,9 @@ from sidemetric._frame.landmarks import kernel_projection
 from sidemetric._frame.moments import column_moments
 from sidemetric._frame.projection import Projection
 from sidemetric._frame.span import span
+from sidemetric._frame.sparse import DEFAULT_RANK, sparse_span
 from sidemetric._rows.rows import Rows
+from sidemetric._rows.sparse import NARROW_COLUMNS
 from sidemetric._support.checks import one_of, whole_number
 from sidemetric._support.errors import InputError, did_you_mean
 from sidemetric._support.linalg import reciprocal
@@ -40,6 +42,12 @@ def fit_frame(
     if len(rows) < 2:
         raise InputError(f"there are {len(rows)} items; a distance needs at least 2")
     parameters, rank = _checked_parameters(kernel, kernel_params)
+    kernel = None if kernel == "linear" else kernel
+    if rows.wide_sparse and kernel is not None:
+        raise InputError(
+            f"a kernel needs dense landmarks, so it takes sparse items of at most {NARROW_COLUMNS:,} columns, and "
+            f"these have {rows.shape[1]:,}; leave the kernel out, or reduce them with TruncatedSVD first"
+        )
     moments = column_moments(rows)
     means, spreads = moments.mean, np.sqrt(np.maximum(moments.variance, 0))
     spreads[spreads <= np.maximum(4 * np.finfo(float).eps * np.abs(means), 1e-150)] = 0
@@ -47,8 +55,14 @@ def fit_frame(
         raise InputError("every column is constant, so all the items are the same; give columns that vary")
     scale = reciprocal(spreads) if standardise else np.where(spreads > 0, 1.0, 0.0)
 
-    if kernel is None or kernel == "linear":
-        projection = Projection(means, scale, basis=span(rows, means, spreads, scale, rank))
+    if kernel is None:
+        if rows.wide_sparse:
+            rank = rank or DEFAULT_RANK
+            projection = Projection(
+                means, scale, basis=sparse_span(rows, means, scale, rank, np.random.default_rng(seed))
+            )
+        else:
+            projection = Projection(means, scale, basis=span(rows, means, spreads, scale, rank))
         if not normalise:
             return Frame(projection, means, spreads)
         variances = (spreads * scale) ** 2 if rank is None else projection.moments(rows, full=False).variance

@@ -1,11 +1,13 @@
 """Running means and variances that merge across blocks without loss of precision."""
 
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial
 
 import numpy as np
+from scipy import sparse
 
 from sidemetric._rows.rows import Rows, column_name, require_finite
+from sidemetric._support.blocks import CACHE_CELLS, row_blocks
 from sidemetric._support.errors import InputError
 from sidemetric._support.types import Block, Floats
 
@@ -23,13 +25,25 @@ class Moments:
 
     @classmethod
     def of(cls, block: Block, *, full: bool = False) -> "Moments":
+        if sparse.issparse(block):
+            return cls._of_sparse(block)
         # Shifting by the first row keeps a large offset out of the squares, and makes a constant column exactly zero.
-        first = block[0].astype(float)
-        shifted = np.subtract(block, first, dtype=float)
-        count, mean = len(shifted), shifted.mean(axis=0)
+        first, count = block[0].astype(float), len(block)
         if full:
+            shifted = np.subtract(block, first, dtype=float)
+            mean = shifted.mean(axis=0)
             return cls(count, first + mean, shifted.T @ shifted - count * np.outer(mean, mean))
-        return cls(count, first + mean, np.einsum("ij,ij->j", shifted, shifted) - count * mean**2)
+        sums, squares = _shifted_sums(block, first)
+        return cls(count, first + sums / count, squares - sums**2 / count)
+
+    @classmethod
+    def _of_sparse(cls, block: Block) -> "Moments":
+        count, width = block.shape
+        first = block[:1].toarray()[0].astype(float)
+        shifted, gaps = block.data - first[block.indices], count - np.bincount(block.indices, minlength=width)
+        sums = np.bincount(block.indices, shifted, width) - gaps * first
+        squares = np.bincount(block.indices, shifted**2, width) + gaps * first**2
+        return cls(count, first + sums / count, squares - sums**2 / count)
 
     def merge(self, other: "Moments") -> "Moments":
         """The moments of both blocks together (Chan, Golub and LeVeque)."""
@@ -41,6 +55,20 @@ class Moments:
     def variance(self) -> Floats:
         """Half the mean squared difference between two distinct rows."""
         return self.squares / (self.count - 1)
+
+
+def _shifted_sums(block: Block, shift: Floats) -> tuple[Floats, Floats]:
+    """Each column's Σ (x − shift) and Σ (x − shift)² in float64, by pieces that stay in the cache."""
+    pieces = row_blocks(len(block), len(shift), 2 * CACHE_CELLS)
+    buffer = np.empty_like(block[pieces[0]], dtype=float)
+    ones, sums, squares = np.ones(len(buffer)), np.zeros_like(shift), np.zeros_like(shift)
+    for piece in pieces:
+        values = buffer[: piece.stop - piece.start]
+        values[:] = block[piece]
+        values -= shift
+        sums += ones[: len(values)] @ values
+        squares += np.einsum("ij,ij->j", values, values)
+    return sums, squares
 
 
 def column_moments(rows: Rows) -> Moments:
@@ -57,4 +85,4 @@ def column_moments(rows: Rows) -> Moments:
             raise InputError(f"column {name!r} has values beyond {_LARGEST:g}; divide it by a power of ten")
         return moments
 
-    return reduce(Moments.merge, rows.map_blocks(of_block))
+    return rows.fold(lambda span: partial(of_block, start=span.start), Moments.merge)

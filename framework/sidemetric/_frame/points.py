@@ -51,6 +51,7 @@ class Points:
         what = f"the coordinates of {len(rows):,} rows"
         require_memory(8 * len(rows) * self.dimension, what, "use hints on fewer rows, or a lower kernel_params 'rank'")
         result = np.empty((len(rows), self.dimension))
-        for block in row_blocks(len(rows), self.rows.shape[1]):
+        self.rows.expect(rows)
+        for block in row_blocks(len(rows), max(self.rows.row_cells, self.dimension)):
             result[block] = self.frame.projection(self.rows.take(rows[block]))
         return result

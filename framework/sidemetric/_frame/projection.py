@@ -4,9 +4,11 @@ from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
+from scipy import sparse
 
 from sidemetric._frame.kernels import Kernel
 from sidemetric._frame.moments import Moments
+from sidemetric._frame.sparse import centred
 from sidemetric._rows.rows import Rows
 from sidemetric._support.blocks import row_blocks
 from sidemetric._support.types import Block, Floats
@@ -27,7 +29,16 @@ class Projection:
         """The number of coordinates."""
         return len(self.center) if self.basis is None else int(self.basis.shape[1])
 
+    @property
+    def thread_safe(self) -> bool:
+        """Whether blocks may be projected side by side, which a user's own kernel was never asked to allow."""
+        return self.kernel is None or not callable(self.kernel.function)
+
     def __call__(self, block: Block) -> Floats:
+        if sparse.issparse(block) and self.kernel is None and self.basis is not None:
+            values, shift = centred(block, self.center, self.scale)
+            origin = shift @ self.basis + (0 if self.offset is None else self.offset)
+            return np.asarray(values @ self.basis - origin)
         parts = row_blocks(block.shape[0], max(block.shape[1], 0 if self.basis is None else len(self.basis)))
         if len(parts) < 2:
             return self._project(block)
@@ -37,6 +48,7 @@ class Projection:
         return result
 
     def _project(self, block: Block) -> Floats:
+        block = block.toarray() if sparse.issparse(block) else block
         result: Floats = np.subtract(block, self.center, dtype=float, order="C")
         result *= self.scale
         if self.kernel is not None:
@@ -54,4 +66,10 @@ class Projection:
 
     def moments(self, rows: Rows, *, full: bool) -> Moments:
         """The moments of all the rows in these coordinates, in one pass."""
-        return reduce(Moments.merge, rows.map_blocks(lambda block, _: Moments.of(self(block), full=full)))
+
+        def of_block(block: Block) -> Moments:
+            # The coordinates of a block of narrow or sparse rows can be far larger than the block.
+            parts = row_blocks(block.shape[0], self.width)
+            return reduce(Moments.merge, (Moments.of(self(block[part]), full=full) for part in parts))
+
+        return rows.fold(lambda _: of_block, Moments.merge, threads=self.thread_safe)

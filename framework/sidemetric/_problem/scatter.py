@@ -1,13 +1,18 @@
 """The scatter matrices of pulls and pushes."""
 
+import operator
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 from scipy import sparse
 
 from sidemetric._frame.points import Points
+from sidemetric._frame.projection import Projection
 from sidemetric._problem.graph import PairGraph
-from sidemetric._support.blocks import row_blocks
+from sidemetric._support.blocks import CACHE_CELLS, PRODUCT_CELLS, row_blocks, threaded_products
 from sidemetric._support.linalg import symmetric
-from sidemetric._support.types import Floats, Ints
+from sidemetric._support.types import Block, Floats, Ints
 from sidemetric._terms.terms import Pull, Scatter
 
 
@@ -23,8 +28,17 @@ def scatter(term: Scatter, points: Points) -> tuple[Floats, float]:
 
 
 def _of_pairs(pairs: Ints, weights: Floats, points: Points) -> Floats:
-    if points.whole is not None and len(pairs) > 2 * len(points):
-        return PairGraph(points.whole, pairs).scatter(weights)
+    whole, rows, frame = points.whole, points.rows, points.frame.projection
+    if whole is not None:
+        if len(pairs) > 2 * len(points):
+            return PairGraph(whole, pairs).scatter(weights)
+        return _of_differences(partial(whole.take, axis=0), points.dimension, pairs, weights)
+    rows.fetch(pairs)
+    if frame.kernel is None and not rows.wide_sparse and _only_picks_columns(frame):
+        # The frame is then applied once, to the sum, and not to every row.
+        total = _of_differences(rows.take, rows.shape[1], pairs, weights)
+        total *= np.outer(frame.scale, frame.scale)
+        return total if frame.basis is None else frame.basis.T @ total @ frame.basis
     total = np.zeros((points.dimension, points.dimension))
     for block in row_blocks(len(pairs), points.dimension):
         differences = points.take(pairs[block, 0])
@@ -34,11 +48,66 @@ def _of_pairs(pairs: Ints, weights: Floats, points: Points) -> Floats:
     return total
 
 
+def _only_picks_columns(frame: Projection) -> bool:
+    """A basis that mixes columns, applied to a sum of squares, would square the rounding error of its faint axes."""
+    return frame.basis is None or (len(frame.basis) <= 2 * frame.width and np.count_nonzero(frame.basis) == frame.width)
+
+
+def _of_differences(take: Callable[[Ints], Block], width: int, pairs: Ints, weights: Floats) -> Floats:
+    """Σ w δδᵀ in float64, for rows of any dtype."""
+
+    def of_block(block: slice) -> Floats:
+        chosen, differences = pairs[block], np.empty((block.stop - block.start, width))
+        for piece in row_blocks(len(chosen), width, 2 * CACHE_CELLS):
+            differences[piece] = take(chosen[piece, 0])
+            differences[piece] -= take(chosen[piece, 1])
+        if (weights[block] != 1).any():
+            differences *= np.sqrt(weights[block, None])
+        return differences.T @ differences
+
+    blocks = row_blocks(len(pairs), width, max(PRODUCT_CELLS // 2, width**2))
+    return sum(threaded_products(of_block, blocks), np.zeros((width, width)))
+
+
 def _within_groups(members: Ints, group_of: Ints, points: Points) -> tuple[Floats, float]:
     """From class sums: the pairs of a group of m rows have the scatter m Σ zzᵀ − (Σ z)(Σ z)ᵀ."""
+    sizes = np.bincount(group_of).astype(float)
+    few = len(sizes) * points.dimension <= PRODUCT_CELLS
+    summed = _summed_in_place if few and not points.rows.in_memory else _summed_by_group
+    return symmetric(summed(members, group_of, sizes, points)), float(sizes @ (sizes - 1)) / 2
+
+
+def _summed_in_place(members: Ints, group_of: Ints, sizes: Floats, points: Points) -> Floats:
+    """In one pass where the data is, each block giving a sum for every group."""
+    order, frame = np.argsort(members, kind="stable"), points.frame.projection
+    groups = group_of[order]
+    stacked: Floats = points.rows.fold(
+        lambda span: partial(_block_sums, frame, groups[span], sizes),
+        operator.add,
+        members[order],
+        threads=frame.thread_safe,
+    )
+    squares, sums = np.split(stacked, [points.dimension])
+    return np.asarray(squares - sums.T @ sums)
+
+
+def _block_sums(frame: Projection, groups: Ints, sizes: Floats, block: Block) -> Floats:
+    """Σ m zzᵀ, stacked on each group's Σ z."""
+    stacked = np.zeros((frame.width + len(sizes), frame.width))
+    for part in row_blocks(len(groups), frame.width):
+        rows = frame(block[part])
+        membership = (np.ones(len(rows)), groups[part], np.arange(len(rows) + 1))
+        stacked[frame.width :] += sparse.csc_array(membership, (len(sizes), len(rows))) @ rows
+        rows *= np.sqrt(sizes[groups[part], None])
+        stacked[: frame.width] += rows.T @ rows
+    return stacked
+
+
+def _summed_by_group(members: Ints, group_of: Ints, sizes: Floats, points: Points) -> Floats:
+    """Taking the rows group by group, so that only one block's groups are held."""
     order = np.argsort(group_of, kind="stable")
     members, group_of = members[order], group_of[order]
-    sizes = np.bincount(group_of).astype(float)
+    points.rows.expect(members)
     total = np.zeros((points.dimension, points.dimension))
     open_sum = np.zeros(points.dimension)
     for block in row_blocks(len(members), points.dimension):
@@ -50,4 +119,4 @@ def _within_groups(members: Ints, group_of: Ints, points: Points) -> tuple[Float
         open_sum, sums = (sums[-1], sums[:-1]) if runs_on else (0 * open_sum, sums)
         rows *= np.sqrt(sizes[groups, None])
         total += rows.T @ rows - sums.T @ sums
-    return symmetric(total), float(sizes @ (sizes - 1)) / 2
+    return total

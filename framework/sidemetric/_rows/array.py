@@ -1,13 +1,11 @@
 """Items held in a numpy array, in memory or mapped from a file."""
 
-from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sidemetric._rows.rows import Rows, T
-from sidemetric._support.blocks import row_blocks
+from sidemetric._rows.rows import Rows
 from sidemetric._support.types import Block, Ints, Mask
 
 
@@ -20,11 +18,13 @@ class ArrayRows(Rows):
         self.columns, self.index = columns, index
         self.in_memory = not isinstance(array, np.memmap)
 
-    def map_blocks(self, function: Callable[[Block, int], T]) -> Iterator[T]:
-        return (function(self._array[block], block.start) for block in row_blocks(*self.shape))
-
     def take(self, rows: Ints) -> Block:
         return self._array[rows]
+
+    def select(self, rows: Ints) -> Rows:
+        return (
+            ArrayRows(self.take(rows), self.columns, self._index_of(rows)) if self.in_memory else super().select(rows)
+        )
 
     def identical(self, pairs: Ints) -> Mask:
         # A few single columns clear nearly every pair without reading whole rows.
@@ -35,3 +35,6 @@ class ArrayRows(Rows):
         same = np.zeros(len(pairs), dtype=bool)
         same[suspects] = super().identical(pairs[suspects])
         return same
+
+    def _block(self, span: slice, rows: Ints | None) -> Block:
+        return self._array[span if rows is None else rows[span]]

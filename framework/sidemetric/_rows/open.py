@@ -1,38 +1,47 @@
 """Recognising what the user passed as items."""
 
-from collections import Counter
+import os
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from sidemetric._rows.array import ArrayRows
+from sidemetric._rows.columns import match_columns, not_numbers, require_real, require_table
 from sidemetric._rows.rows import Rows
-from sidemetric._support.errors import InputError, did_you_mean, listed
+from sidemetric._rows.sparse import SparseRows
+from sidemetric._support.errors import InputError
+
+__all__ = ["match_columns", "open_rows"]
 
 
 def open_rows(X: Any, columns: Sequence[str] | None = None) -> Rows:
     """Wrap the user's items. From a table with column names, take just `columns`, in that order, if they are given."""
     if isinstance(X, Rows):
         return X
+    if sparse.issparse(X):
+        return SparseRows(X)
+    library = type(X).__module__.partition(".")[0]
+    if isinstance(X, str | os.PathLike) or (library == "pyarrow" and _is_arrow_table(X)):
+        from sidemetric._rows.parquet import ParquetRows
+
+        return ParquetRows(X, columns)
+    if library in ("dask", "dask_expr") and hasattr(type(X), "ndim"):
+        from sidemetric._rows.dask import DaskRows
+
+        return DaskRows(X, columns)
     if hasattr(X, "columns") and hasattr(X, "to_numpy"):
         return _from_data_frame(X, columns)
     return ArrayRows(_as_matrix(X))
 
 
-def match_columns(present: Sequence[Any], wanted: Sequence[str] | None) -> list[int]:
-    """The positions of the wanted column names among those present; all positions if none are asked for."""
-    names = [str(name) for name in present]
-    wanted = names if wanted is None else wanted
-    counts = Counter(names)
-    if doubled := [name for name in wanted if counts[name] > 1]:
-        raise InputError(f"two columns are named {doubled[0]!r}; rename one")
-    if missing := [name for name in wanted if name not in counts]:
-        hint = did_you_mean(missing[0], set(names) - set(wanted))
-        raise InputError(f"the metric needs columns that are missing here: {listed(map(repr, missing))}{hint}")
-    position = {name: number for number, name in enumerate(names)}
-    return [position[name] for name in wanted]
+def _is_arrow_table(X: Any) -> bool:
+    """Whether a pyarrow object has named columns and, unlike a stream, can be read more than once."""
+    import pyarrow.dataset
+
+    return isinstance(X, pyarrow.dataset.Dataset | pyarrow.Table | pyarrow.RecordBatch)
 
 
 def _from_data_frame(table: Any, columns: Sequence[str] | None) -> Rows:
@@ -47,7 +56,7 @@ def _from_data_frame(table: Any, columns: Sequence[str] | None) -> Rows:
         else:
             numeric = dtype.is_numeric() or dtype.to_python() is bool
         if not numeric:
-            raise InputError(f"column {name!r} holds {dtype}, not numbers; leave it out or encode it as numbers")
+            raise not_numbers(name, dtype)
     array = table.to_numpy()
     if is_pandas and array.dtype == object:
         array = np.where(table.isna(), np.nan, array)
@@ -61,15 +70,10 @@ def _as_matrix(X: Any, columns: Sequence[str] | None = None) -> NDArray[Any]:
         array = X if isinstance(X, np.memmap) else np.asarray(X)
     except ValueError:
         raise InputError("the rows of the items differ in length; give every row the same columns") from None
-    if array.ndim != 2:
-        cure = "; use X.reshape(-1, 1) for one column or X.reshape(1, -1) for one item" if array.ndim == 1 else ""
-        raise InputError(f"the items must be a table of rows × columns, not of shape {array.shape}{cure}")
-    if array.shape[1] == 0:
-        raise InputError("the items have no columns; give at least one column of numbers")
-    if array.dtype.kind in "biuf":
-        return array
+    require_table(array.shape)
     if array.dtype.kind not in "OUS":
-        raise InputError(f"the items hold {array.dtype}; convert them to real numbers")
+        require_real(array.dtype)
+        return array
     for (row, column), cell in np.ndenumerate(array):
         if cell is not None and (isinstance(cell, str | bytes | complex) or not hasattr(cell, "__float__")):
             name = columns[column] if columns else column

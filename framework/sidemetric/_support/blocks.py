@@ -1,9 +1,13 @@
 """Cutting work into blocks of rows, and running the blocks on threads."""
 
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -12,6 +16,8 @@ R = TypeVar("R")
 CACHE_CELLS = 2**15
 #: Cells in a block for matrix products, which need tall blocks to run at full rate.
 PRODUCT_CELLS = 2**21
+
+_BLAS_LIMIT = threading.Lock()
 
 
 def row_blocks(count: int, width: int, cells: int = PRODUCT_CELLS) -> list[slice]:
@@ -37,3 +43,39 @@ def threaded(function: Callable[[T], R], parts: Sequence[T]) -> list[R]:
         return list(pool.map(function, parts))
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def threaded_products(function: Callable[[T], R], parts: Sequence[T]) -> Iterator[R]:
+    """As `threaded`, for work that mixes matrix products with memory traffic, and with few results held at a time."""
+    workers = min(thread_count(), len(parts))
+    if workers < 2:
+        yield from map(function, parts)
+        return
+    waiting: deque[Future[R]] = deque()
+    with _one_blas_thread(), ThreadPoolExecutor(workers) as pool:
+        for part in parts:
+            waiting.append(pool.submit(function, part))
+            if len(waiting) > 2 * workers:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    # The limit is the whole process's. Were two fits to set it at once, the later would restore the other's 1.
+    if not _BLAS_LIMIT.acquire(blocking=False):
+        yield
+        return
+    try:
+        with _thread_pools().limit(limits=1, user_api="blas"):
+            yield
+    finally:
+        _BLAS_LIMIT.release()
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
