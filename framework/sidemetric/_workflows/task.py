@@ -46,6 +46,8 @@ class Task:
         if options.rows_by == "label" and task.rows.index is None:
             raise InputError("rows_by='label' needs a pandas DataFrame, whose index holds the labels")
         task.hints = lower(constraints, task.items)
+        for term in (term for hints in task.hints for term in hints.terms):
+            task.rows.expect(term.pairs)
         return task
 
     def items(self) -> Items:
@@ -59,7 +61,8 @@ class Task:
         options.tell("reading items", 0, 1)
         frame = fit_frame(
             self.rows,
-            standardise=options.standardise,
+            # Standardising a wide sparse table would give its rarest words the most weight.
+            standardise=options.scale == "standard" if self.rows.wide_sparse else options.standardise,
             normalise=not options.classic,
             kernel=options.kernel,
             kernel_params=options.kernel_params,
@@ -72,11 +75,10 @@ class Task:
     def select(self, rows: Mask) -> "Task":
         """The task on just these rows, with the hints that lie wholly among them and a frame of its own."""
         kept = np.flatnonzero(rows)
-        block, columns = self.rows.take(kept), self.rows.columns
+        chosen = self.rows.select(kept)
         if self.options.kernel == "precomputed":
-            block, columns = block[:, kept], None
-        index = kept if self.rows.index is None else self.rows.index[kept]
-        return Task(ArrayRows(block, columns, index), self.options, [hints.select(rows) for hints in self.hints])
+            chosen = ArrayRows(self.rows.take(kept)[:, kept], None, chosen.index)
+        return Task(chosen, self.options, [hints.select(rows) for hints in self.hints])
 
     def pose(self, hints: Hints) -> Posed:
         """Settle what is automatic, by the core's own numerics, so that every solver gets the same problem."""
