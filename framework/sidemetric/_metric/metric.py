@@ -73,6 +73,21 @@ class Metric:
         require_memory(8 * components.shape[1] ** 2, "the columns × columns matrix", "use components instead")
         return components.T @ components
 
+    @property
+    def column_weights(self) -> Floats:
+        """(columns,): each column's share of the metric, Aⱼⱼ σⱼ² over its sum, where σⱼ is its standard deviation.
+
+        This is how far a typical change in that column alone moves an item, squared, so units do not matter.
+        """
+        if self._model.projection.kernel is not None:
+            raise _NotLinearError(
+                "a kernel metric mixes its columns, so it has no column weights; fit without a kernel"
+            )
+        moves = ((self.components * self._model.spreads) ** 2).sum(axis=0)
+        if not moves.any():
+            raise InputError("the metric puts every item at one point, so no column has weight; add dissimilar pairs")
+        return np.asarray(moves / moves.sum())
+
     def transform(self, X: Any) -> Floats:
         """Embed (n, columns) items as (n, axes) coordinates. Dask input gives a lazy array."""
         projection = self._model.projection
