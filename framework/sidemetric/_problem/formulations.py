@@ -23,18 +23,21 @@ class Sums:
     """What a problem is made of, before shrinkage.
 
     `in_units` marks the hints of `losses` whose targets came in the user's units. Those were divided by `unit`.
+    `pulled` and `pushed` are the total weights of the sources that pull and that push.
     """
 
     pull: Floats
     push: Floats
     losses: Losses | None
     in_units: Mask
+    pulled: float
+    pushed: float
     unit: float = 1.0
 
 
 def classic_problem(hints: Hints, points: Points) -> tuple[Problem, Sums]:
     """The paper's program: C = S − O and the losses, as sums, with tr A = 1 unless a target is in the user's units."""
-    sums = _summed(hints, points, means=False)[0]
+    sums = _summed(hints, points, means=False)
     if sums.losses is not None and not sums.in_units.all():
         # A margin counts in mean squared distances: the user's if there are units, or else those of A = I/d.
         typical = 2 * np.trace(points.covariance) * (_unit(sums) if sums.in_units.any() else 1 / points.dimension)
@@ -48,11 +51,11 @@ def classic_problem(hints: Hints, points: Points) -> tuple[Problem, Sums]:
 
 def regularized_sums(hints: Hints, points: Points) -> Sums:
     """Means in place of sums, the missing side filled in, and targets on the frame's scale."""
-    sums, pulled, pushed = _summed(hints, points, means=True)
-    if pulled and not pushed:
-        sums = replace(sums, push=2 * pulled * points.covariance)
-    if pushed and not pulled:
-        sums = replace(sums, pull=2 * pushed * points.covariance)
+    sums = _summed(hints, points, means=True)
+    if sums.pulled and not sums.pushed:
+        sums = replace(sums, push=2 * sums.pulled * points.covariance)
+    if sums.pushed and not sums.pulled:
+        sums = replace(sums, pull=2 * sums.pushed * points.covariance)
     if sums.losses is not None and sums.in_units.any():
         unit = _unit(sums)
         target = sums.losses.target / np.where(sums.in_units, unit, 1)
@@ -75,8 +78,7 @@ def regularized_problem(sums: Sums, shrinkage: float) -> Problem:
     return Problem(C, D, sums.losses)
 
 
-def _summed(hints: Hints, points: Points, *, means: bool) -> tuple[Sums, float, float]:
-    """The sums, and the total weight of the pulls and of the pushes."""
+def _summed(hints: Hints, points: Points, *, means: bool) -> Sums:
     dimension = points.dimension
     require_memory(120 * dimension**2, f"a problem of rank {dimension:,}", "pass kernel_params={'rank': ...}")
     sources = [source for source in hints.sources if source.weight and any(t.weights.any() for t in source.terms)]
@@ -96,7 +98,7 @@ def _summed(hints: Hints, points: Points, *, means: bool) -> tuple[Sums, float, 
         weighted += [(term, share / count if means else share) for term in terms]
     if not weighted and not any(shares.values()):
         raise InputError("the constraints hold no pair of rows to learn from; give at least one")
-    return Sums(sides[Pull], sides[Push], *_stacked(weighted, points)), shares[Pull], shares[Push]
+    return Sums(sides[Pull], sides[Push], *_stacked(weighted, points), shares[Pull], shares[Push])
 
 
 def _stacked(weighted: list[tuple[PairLoss, float]], points: Points) -> tuple[Losses | None, Mask]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from sidemetric._problem.graph import PairGraph
 from sidemetric._problem.problem import Problem
-from sidemetric._support.linalg import row_norms_squared
+from sidemetric._support.linalg import row_norms_squared, triangular_inverse
 from sidemetric._support.types import Floats
 
 _SAMPLED_PAIRS = 2048
@@ -40,7 +40,7 @@ class Chart:
         if self._root is not None:
             if not np.diag(T).min() > 0:
                 return np.inf, point
-            inverse = _triangular_inverse(T)
+            inverse = triangular_inverse(T)
             scaled = inverse @ self._root
             value += float(np.vdot(scaled, scaled))
             half -= inverse.T @ (scaled @ scaled.T)
@@ -83,14 +83,3 @@ class Chart:
         T = np.zeros(self._linear.size)
         T[self._triangle] = point
         return T.reshape(self._linear.shape)
-
-
-def _triangular_inverse(T: Floats) -> Floats:
-    """By halves, so that nearly all the work is matrix products."""
-    if len(T) <= 48:
-        return np.asarray(np.linalg.inv(T))
-    half, inverse = len(T) // 2, np.zeros_like(T)
-    inverse[:half, :half] = top = _triangular_inverse(T[:half, :half])
-    inverse[half:, half:] = bottom = _triangular_inverse(T[half:, half:])
-    inverse[half:, :half] = -bottom @ (T[half:, :half] @ top)
-    return inverse

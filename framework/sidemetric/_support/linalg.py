@@ -52,3 +52,14 @@ def whitening(matrix: Floats) -> tuple[Floats, Floats]:
 def row_norms_squared(rows: Floats) -> Floats:
     """Σⱼ rows[i, j]² for each i."""
     return np.asarray(np.vecdot(rows, rows))
+
+
+def triangular_inverse(T: Floats) -> Floats:
+    """The inverse of a lower triangle, by halves, so that nearly all the work is matrix products."""
+    if len(T) <= 48:
+        return np.asarray(np.linalg.inv(T))
+    half, inverse = len(T) // 2, np.zeros_like(T)
+    inverse[:half, :half] = top = triangular_inverse(T[:half, :half])
+    inverse[half:, half:] = bottom = triangular_inverse(T[half:, half:])
+    inverse[half:, :half] = -bottom @ (T[half:, :half] @ top)
+    return inverse

@@ -15,16 +15,22 @@ def squared_distances(A: Floats, B: Floats) -> Floats:
     return np.asarray(np.maximum(squared, 0, out=squared))
 
 
-def smallest(values: Floats, k: int) -> Ints:
-    """The columns of each row's k smallest values, in order, the first among equals. Overwrites `values`."""
-    if k > 16:
-        return np.argsort(values, axis=1, kind="stable")[:, :k]
+def smallest(values: Floats, k: int) -> tuple[Ints, Floats]:
+    """The columns of each row's k smallest values, in order, the first among equals, and those values.
+
+    Where a row has fewer than k finite values, the rest are infinite. Overwrites `values`.
+    """
+    if 16 < k <= values.shape[1]:
+        found = np.argsort(values, axis=1, kind="stable")[:, :k]
+        return found, np.take_along_axis(values, found, 1)
     # For a small k, repeated argmin is several times faster than argpartition, and settles ties the same way always.
     found, rows = np.empty((len(values), k), dtype=np.intp), np.arange(len(values))
+    least = np.empty(found.shape)
     for rank in range(k):
         found[:, rank] = columns = values.argmin(axis=1)
+        least[:, rank] = values[rows, columns]
         values[rows, columns] = np.inf
-    return found
+    return found, least
 
 
 def nearest(points: Floats, queries: Floats, k: int, own: Ints | None = None) -> tuple[Ints, Floats]:
@@ -38,7 +44,7 @@ def nearest(points: Floats, queries: Floats, k: int, own: Ints | None = None) ->
         closeness += half_norms
         if own is not None:
             closeness[np.arange(len(closeness)), own[block]] = np.inf
-        found = smallest(closeness, k)
+        found = smallest(closeness, k)[0]
         # The product loses small distances to cancellation, so the winners are measured again.
         exact = np.sqrt(row_norms_squared(points[found] - queries[block, None]))
         order = np.lexsort((found, exact))

@@ -45,6 +45,11 @@ class Term(ABC):
         """Every mention of a row."""
         return self.pairs.ravel()
 
+    def _reweighted(self, weights: Floats) -> Self:
+        term = copy(self)
+        term.weights = weights
+        return term
+
     def _renumbered(self, position: Ints) -> Self:
         term = copy(self)
         term.pairs = position[self.pairs]

@@ -14,11 +14,11 @@ from sidemetric._problem.problem import Problem
 from sidemetric._rows.array import ArrayRows
 from sidemetric._rows.open import open_rows
 from sidemetric._rows.rows import Rows
-from sidemetric._solve.shrinkage import choose_shrinkage
 from sidemetric._support.errors import InputError
 from sidemetric._support.types import Mask
 from sidemetric._terms.hints import Hints, lower
 from sidemetric._terms.items import Items
+from sidemetric._tuning.shrinkage import choose_shrinkage
 from sidemetric._workflows.options import Options
 
 
@@ -83,12 +83,11 @@ class Task:
     def pose(self, hints: Hints) -> Posed:
         """Settle what is automatic, by the core's own numerics, so that every solver gets the same problem."""
         options, points = self.options, self.points
-        hints = localised(hints, points, None, options.random_state)
+        seed = options.random_state
         if options.classic:
-            return Posed(*classic_problem(hints, points), None)
-        sums = regularized_sums(hints, points)
+            return Posed(*classic_problem(localised(hints, points, seed), points), None)
         if isinstance(options.shrinkage, str):
-            shrinkage = choose_shrinkage(hints, points, options.random_state)
-        else:
-            shrinkage = float(options.shrinkage)
+            form, shrinkage = choose_shrinkage(hints, points, seed, options.tell, standardised=options.standardise)
+            return Posed(form.problem(shrinkage), form.shrunk(shrinkage), shrinkage)
+        sums, shrinkage = regularized_sums(localised(hints, points, seed), points), float(options.shrinkage)
         return Posed(regularized_problem(sums, shrinkage), sums, shrinkage)

@@ -1,0 +1,1 @@
+"""Settling shrinkage="auto" by the core's own numerics, before any solver runs, so that all get one problem."""
