@@ -67,11 +67,15 @@ def run(solver: Solver, problem: Problem) -> Outcome:
 
 def _tightened(problem: Problem, factor: Floats, certificate: Certificate, tol: float) -> Certificate:
     """The bound from a nearly optimal A can be loose. Any point gives a valid one, so try one further on."""
-    if problem.losses is None or problem.unit_trace or not tol < certificate.gap or problem.dimension > 128:
+    if problem.losses is None or not tol < certificate.gap or problem.dimension > 128:
         return certificate
     if not np.isfinite(certificate.objective):
         return certificate
-    further = minimise(problem, factor, tol=tol / 10, max_iter=200).factor
+    free = problem
+    if problem.unit_trace:  # descent cannot keep the trace, so its multiplier ⟨gradient, A⟩ stands in for it
+        multiplier = np.sum(factor * (problem.gradient(factor @ factor.T) @ factor))
+        free = Problem(problem.C - multiplier * np.eye(problem.dimension), None, problem.losses)
+    further = minimise(free, factor, tol=tol / 10, max_iter=200).factor
     assert further is not None
     return replace(certificate, bound=max(certificate.bound, certify(problem, further).bound))
 
