@@ -30,7 +30,7 @@ def conditioned(problem: sm.Problem) -> tuple[dict[str, Any], Floats]:
         squared, hinge = (_design(losses, which, differences @ W, size) for which in (False, True))
     return {
         "C": C / size,
-        "root": None if root is None else root / np.sqrt(size),
+        "D": None if root is None else root @ root.T / size,
         "trace": W.T @ W if problem.unit_trace else None,
         "squared": squared,
         "hinge": hinge,

@@ -50,13 +50,14 @@ def _build(data: dict[str, Any]) -> tuple[Any, Any]:
     d = len(data["C"])
     A = cp.Variable((d, d), symmetric=True)
     objective = cp.sum(cp.multiply(data["C"], A))
-    if data["root"] is None:
+    if data["D"] is None:
         constraints = [A >> 0]
     else:
-        # ⟨RRᵀ, A⁻¹⟩ ≤ tr T, by a Schur complement. This cone holds A ⪰ 0 as well, which spares a second one.
+        # A⁻¹ ⪯ T, by a Schur complement. This cone holds A ⪰ 0 as well, which spares a second one. D stays out of it,
+        # so that it is well scaled even where D is not.
         T = cp.Variable((d, d), symmetric=True)
-        constraints = [cp.bmat([[A, data["root"]], [data["root"].T, T]]) >> 0]
-        objective += cp.trace(T)
+        constraints = [cp.bmat([[A, np.eye(d)], [np.eye(d), T]]) >> 0]
+        objective += cp.sum(cp.multiply(data["D"], T))
     if data["trace"] is not None:
         constraints.append(cp.sum(cp.multiply(data["trace"], A)) == 1)
     residuals = []
