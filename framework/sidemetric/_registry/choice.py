@@ -1,11 +1,18 @@
 """Choosing the solver for a problem."""
 
 import contextlib
+import math
 
 from sidemetric._problem.problem import Problem
 from sidemetric._registry.registry import current
 from sidemetric._solve.solver import Solver, name_of, refusal
 from sidemetric._support.errors import InputError
+
+
+class RefusalError(InputError):
+    """The solver that was asked for cannot take the problem. The pytest plugin turns this into a skip."""
+
+    solver: Solver
 
 
 def as_solver(given: object) -> Solver | None:
@@ -27,13 +34,16 @@ def choose(wanted: Solver | None, problem: Problem) -> Solver:
         with contextlib.suppress(Exception):  # another party's broken solver must not stop the choice
             solver = registry.solver(name)
             if (why := refusal(solver, problem)) is None:
-                able.append((float(solver.cost(problem)), name, solver))
+                cost = float(solver.cost(problem))
+                able.append((math.inf if math.isnan(cost) else cost, name, solver))
             else:
                 refused.append(f"{name}: {why}")
     able.sort(key=lambda candidate: candidate[:2])
     if wanted is not None:
         others = f"these solvers can: {', '.join(name for _, name, _ in able)}" if able else "no other solver can"
-        raise InputError(f"solver {name_of(wanted)!r} cannot solve this problem: {reason}; {others}")
+        error = RefusalError(f"solver {name_of(wanted)!r} cannot solve this problem: {reason}; {others}")
+        error.solver = wanted
+        raise error
     if not able:
         reasons = "; ".join(refused) or "none is installed"
         raise InputError(f"no solver can solve this problem ({reasons}); try formulation='regularized'")

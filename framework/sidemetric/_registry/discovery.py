@@ -1,6 +1,7 @@
 """Loading entry points one at a time, so that a broken plugin harms no other."""
 
 import inspect
+from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib import metadata
 
@@ -35,15 +36,33 @@ class Failure:
 
 def discover() -> tuple[list[Entry], list[Failure]]:
     """What the installed distributions provide, and what failed."""
-    entries, failures = [], []
-    for point in metadata.entry_points(group=hooks.PROJECT):
-        origin = point.dist.name if point.dist else point.value
+    entries, failures, seen = [], [], set()
+    # Not metadata.entry_points(), which one damaged distribution makes raise for all.
+    for distribution in metadata.distributions():
+        origin = "a distribution with damaged metadata"
         try:
-            entries += _provided_by(point.load(), origin)
-        except (Exception, SystemExit) as error:
-            cause = str(error) if isinstance(error, PluginError) else f"{type(error).__name__}: {error}"
-            failures.append(Failure(point.name, origin, cause))
+            if f"[{hooks.PROJECT}]" not in (distribution.read_text("entry_points.txt") or ""):
+                continue
+            origin = distribution.name or origin
+            if origin in seen:  # installed twice; imports find the first
+                continue
+            seen.add(origin)
+            points = distribution.entry_points.select(group=hooks.PROJECT)
+        except Exception as error:
+            failures.append(Failure(origin, origin, f"its entry points cannot be read ({error}); install it again"))
+            continue
+        for point in points:
+            try:
+                entries += _provided_by(point.load(), origin)
+            except (Exception, SystemExit) as error:
+                failures.append(Failure(point.name, origin, _cause(error)))
     return entries, failures
+
+
+def _cause(error: BaseException) -> str:
+    if isinstance(error, ModuleNotFoundError) and error.name:
+        return f"it needs the module {error.name!r}, which is not installed"
+    return str(error) if isinstance(error, PluginError) else f"{type(error).__name__}: {error}"
 
 
 def entry_for(cls: object, origin: str) -> Entry:
@@ -72,7 +91,7 @@ def _provided_by(plugin: object, origin: str) -> list[Entry]:
         if hasattr(plugin, hook) and not caller.get_hookimpls():
             raise PluginError(f"{hook} is not marked with @sidemetric.hookimpl")
         for returned in caller():
-            for cls in [returned] if isinstance(returned, type) else returned:
+            for cls in returned if isinstance(returned, Iterable) and not isinstance(returned, str) else [returned]:
                 entries.append(entry_for(cls, origin))
                 if not issubclass(cls, base):
                     raise PluginError(f"{hook} returned {cls.__name__}, which is not a {base.__name__}")

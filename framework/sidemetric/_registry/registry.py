@@ -77,6 +77,9 @@ class Registry:
             if str(name).replace("-", "_") in (failure.name.replace("-", "_"), failure.origin.replace("-", "_")):
                 raise PluginError(f"the plugin {name!r} from {failure.origin} failed to load: {failure.cause}")
         known = self._names(kind)
+        for entry in self._entries:
+            if entry.name == name:
+                raise InputError(f"{name!r} is a {entry.kind}, not a {kind}; the {kind}s are {', '.join(known)}")
         broken = "".join(f"; it may be in {f.origin}, which failed to load: {f.cause}" for f in self._failures)
         raise InputError(
             f"unknown {kind} {name!r}{did_you_mean(name, known)}; the {kind}s are {', '.join(known) or 'none'}{broken}"
