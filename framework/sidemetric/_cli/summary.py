@@ -57,7 +57,7 @@ class Summary:
         """What one source gave. `whole` are those of its `hints` that name no row with a gap."""
         count, touched = sum(map(len, hints)), sum(map(len, hints)) - sum(map(len, whole))
         used = whole if dropped else hints
-        text = f"{request}{f' for {request.attribute}' if request.attribute else ''}: {_described(used)}"
+        text = f"{request}{f' for {request.attribute}' if request.attribute not in (None, request.source) else ''}: {_described(used)}"
         if _classes(hints):
             count, touched = count // 2, touched // 2
         if touched:

@@ -111,11 +111,10 @@ class _Top:
             return True
         if self.reading.is_item is None:
             return self.counts_columns(row) and not self.counts_columns(below[0])
-        # The top of a matrix repeats its first column.
-        side = [each[0] for each in below]
-        if len(side) > 1 and len(set(side)) == len(side) and (set(side) <= set(self.whole[index].cells[1:])):
-            return len(self.whole[index].cells) == len(side) + 1 or len(self.rows) >= HEAD_ROWS
-        if all(map(self.reading.is_item, row)) and not any(map(numbers.is_number, row)):
+        if self.tops_matrix(index):
+            return True
+        filled = list(filter(None, row))
+        if all(map(self.reading.is_item, filled)) and not any(map(numbers.is_number, filled)):
             return all(numbers.is_number(cell) or numbers.is_blank(cell) for cell in below[0])
         if self.counts_columns(row):
             return not row[0] or (not self.reading.is_item("0") and not numbers.is_number(below[0][0]))
@@ -125,6 +124,17 @@ class _Top:
             cell.isalpha() and not self.is_value(cell) and all(cell != each[j] for each in below) for j, cell in rest
         )
         return [cell.lower() for cell in row[:2]] == ["a", "b"] and novel
+
+    def tops_matrix(self, index: int) -> bool:
+        """Whether a row repeats the names that run down one side, from a corner that names no item."""
+        top, below = self.whole[index].cells, [row.cells for row in self.whole[index + 1 :]]
+        names = {cell.casefold() for cell in top if cell}
+        for j in (0, len(top) - 1):
+            side = [cells[j].casefold() for cells in below if j < len(cells) and cells[j]]
+            shared = len(names.intersection(side))
+            if not self.is_value(top[j]) and len(set(side)) == len(side) and shared >= max(2, 0.7 * len(side)):
+                return True
+        return False
 
     def counts_columns(self, row: list[str]) -> bool:
         """Whether a row is the 0, 1, 2 that pandas writes above columns with no names."""

@@ -134,6 +134,7 @@ class ItemFile:
             if len(bad):
                 more = f" (nor are {len(bad) - 1:,} more cells)" if len(bad) > 1 else ""
                 cell = self.sheet[heading].text()[bad[0]]
-                cure = "if this line holds headings, pass --header-line" if bad[0] == 0 else "correct it, or empty it"
+                first = bad[0] == 0 and not self.sheet.header
+                cure = "correct it, or pass --header-line if this is the header" if first else "correct it, or empty it"
                 raise self.sheet.error(bad[0], heading, f"{cell!r} is not a number{more}; {cure}")
         return values

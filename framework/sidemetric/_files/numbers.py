@@ -35,6 +35,8 @@ def parse(cell: str, decimal: str) -> float | None:
     text, factor = cell.lower(), 1.0
     if not _PATTERNS[decimal].fullmatch(text):
         text = unicodedata.normalize("NFKC", _TRUTH.get(text, text)).replace("−", "-").replace("–", "-")
+        if text.endswith("-"):
+            text = "-" + text[:-1]
         dressed = _DRESSED.fullmatch(text.removeprefix("'"))
         if not dressed or not _PATTERNS[decimal].fullmatch(text := (dressed["sign"] or "") + dressed["digits"]):
             return None

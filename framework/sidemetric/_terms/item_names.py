@@ -9,8 +9,16 @@ import numpy as np
 from sidemetric._support.errors import did_you_mean
 from sidemetric._support.types import Ints
 
-_WHOLE = re.compile(r"([+-]?[0-9]{1,18})(?:[.,]0*)?")
+# Whole numbers are also saved as 7.0 or 7.000000e+00. 7,000 and 7.000 may be thousands, so they are left unknown.
+_NUMBER = re.compile(r"[+-]?\d{1,18}(?![.,]\d{3}$)([.,]\d{0,30})?([eE][+-]?\d{1,2})?")
 _MOST_COMPARED = 20_000
+
+
+def _whole(cell: str) -> int | None:
+    if not _NUMBER.fullmatch(cell):
+        return None
+    number = float(cell.replace(",", "."))
+    return int(number) if number.is_integer() and abs(number) < 2**53 else None
 
 
 class ItemNames:
@@ -43,12 +51,11 @@ class ItemNames:
         """The position of the item that a cell names, or -1."""
         if cell in self._positions:
             return self._positions[cell]
-        if not (whole := _WHOLE.fullmatch(cell)):
+        if (number := _whole(cell)) is None:
             return -1
         if self.ids is not None:
-            # A column of whole numbers with a gap in it is often saved as 7.0, 8.0.
-            return self._positions.get(whole[1], -1)
-        row = int(whole[1]) - (self.first or 0)
+            return -1 if cell.isdecimal() else self._positions.get(str(number), -1)
+        row = number - (self.first or 0)
         return row if 0 <= row < self.count else -1
 
     def positions(self, cells: Sequence[str]) -> Ints:
@@ -64,9 +71,9 @@ class ItemNames:
             return f"no item has the id {cell!r}{self._nearest(cell)}"
         first = self.first or 0
         rule = f"without --id, items are named by row number, {first} to {self.count - 1 + first}"
-        if heading := self.rival({cell, *column[:20]}) or (not _WHOLE.fullmatch(cell) and self.rival({cell})):
+        if heading := self.rival({cell, *column[:20]}) or (_whole(cell) is None and self.rival({cell})):
             return f"{cell!r} is not a row number, but column {heading!r} of the items has it; pass --id {heading!r}"
-        if first == 0 and cell == str(self.count):
+        if first == 0 and _whole(cell) == self.count:
             return f"there is no row {cell}: {rule}. If this file counts from 1, pass --first-row 1"
         return f"{cell!r} names no item: {rule}. To name items by a column, pass --id COLUMN"
 

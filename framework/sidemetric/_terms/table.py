@@ -155,8 +155,11 @@ class Table:
             rows = np.arange(size)
             if not size == len(headings) == self._items.count or np.nan_to_num(self._diagonal(headings)).any():
                 return None
-        elif len(headings) == size + 1 and set(self._text(headings[0])) == set(headings[1:]):
-            rows, headings = self._rows(headings[0], "item"), self._text(headings[0])
+        elif (side := self._side(headings)) is not None:
+            rows, headings = self._rows(side, "item"), self._text(side)
+            for heading in self.columns:
+                if self._items.position(heading) not in (-1, *rows):
+                    raise InputError(f"{self._source}: the matrix has a column for {heading!r} but no row; add one")
         elif len(headings) != size or ((rows := self._items.positions(headings)) < 0).any():
             return None
         return rows, np.column_stack([self.numbers(heading, blank=True) for heading in headings])
@@ -190,6 +193,14 @@ class Table:
     def _text(self, heading: str) -> list[str]:
         cells = [*self._cells[heading].text(), ""]
         return [cells[index] for index in self._order.tolist()]
+
+    def _side(self, headings: list[str]) -> str | None:
+        """The column whose cells are mostly the other columns' headings."""
+        for side in (headings[0], headings[-1]) if len(self) < 2 * len(headings) else ():
+            others, cells = {each.casefold() for each in headings if each != side}, self._text(side)
+            if len(others.intersection(map(str.casefold, cells))) >= max(2, 0.7 * len(cells)):
+                return side
+        return None
 
     def _diagonal(self, headings: list[str]) -> Floats:
         return np.array([self._cells[heading].numbers()[0][index] for index, heading in enumerate(headings)])
