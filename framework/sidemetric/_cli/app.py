@@ -3,12 +3,13 @@
 import dataclasses
 import inspect
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Annotated, Any
 
 import typer
 
 from sidemetric import __version__
-from sidemetric._cli import compare, fit, neighbors, plugins, transform
+from sidemetric._cli import compare, demo, evaluate, fit, neighbors, plugins, transform
 from sidemetric._cli.console import Console
 
 app = typer.Typer(
@@ -55,7 +56,11 @@ def _add(command: Callable[..., None]) -> None:
     def run(**given: Any) -> None:
         arguments = {name: own[name].annotation(**{key: given.pop(key) for key in fields[name]}) for name in groups}
         console: Console = arguments["console"]
-        with console.running():
+        with console.running(), ExitStack() as stack:
+            if "files" in arguments and arguments["files"].scheduler is not None:
+                from sidemetric._cli.cluster import connected
+
+                stack.enter_context(connected(arguments["files"]))
             command(**arguments, **given)
 
     flat = [each for name in own for each in (fields[name].values() if name in groups else [own[name]])]
@@ -65,5 +70,13 @@ def _add(command: Callable[..., None]) -> None:
     app.command(command.__name__)(run)
 
 
-for _command in (fit.fit, transform.transform, neighbors.neighbors, compare.compare, plugins.plugins):
+for _command in (
+    demo.demo,
+    fit.fit,
+    transform.transform,
+    neighbors.neighbors,
+    evaluate.evaluate,
+    compare.compare,
+    plugins.plugins,
+):
     _add(_command)

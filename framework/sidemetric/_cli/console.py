@@ -45,7 +45,9 @@ def _with_flags(message: str) -> str:
             return "--" + found["name"].replace("_", "-")
         return "-c coordinates=SOURCE" if found["kind"] else found[0]
 
-    return _PYTHON.sub(flag, message)
+    return _PYTHON.sub(flag, message).replace(
+        "NaN; fill the cell or leave the row out", "NaN; pass --missing drop or mean"
+    )
 
 
 def _plain(value: Any) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from sidemetric._cli.cluster import lazy
 from sidemetric._cli.console import Console, counted
 from sidemetric._cli.flags import FileFlags
 from sidemetric._cli.settings import reading_of
@@ -16,6 +17,7 @@ from sidemetric._files.items import ItemFile, item_names
 from sidemetric._files.read import read_sheet
 from sidemetric._files.sheet import Sheet
 from sidemetric._metric.metric import Metric
+from sidemetric._support.blocks import row_blocks
 from sidemetric._support.errors import InputError, did_you_mean, listed
 from sidemetric._support.memory import require_memory
 from sidemetric._support.types import Floats, Ints
@@ -68,6 +70,19 @@ class Embedder:
 
     def blocks(self) -> Iterator[tuple[Ints, Floats]]:
         """The positions and coordinates of the items that are kept, block by block."""
+        return self._here() if self.flags.scheduler is None else self._on_the_cluster()
+
+    def _on_the_cluster(self) -> Iterator[tuple[Ints, Floats]]:
+        embedding: Any = self.metric.transform(lazy(self.items))
+        start, at_once = 0, max(2, 2**25 // (embedding.chunksize[0] * embedding.shape[1]))
+        for first in range(0, embedding.numblocks[0], at_once):
+            self.console.progress("embedding", start, len(embedding))
+            wave = embedding.blocks[first : first + at_once].compute()
+            for block in row_blocks(*wave.shape):
+                yield np.arange(start + block.start, start + block.stop), wave[block]
+            start += len(wave)
+
+    def _here(self) -> Iterator[tuple[Ints, Floats]]:
         policy, touched, total = self.flags.missing, 0, len(self.items.sheet)
         for start, block in self.items.blocks():
             self.console.progress("embedding", start, total)

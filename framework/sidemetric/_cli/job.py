@@ -15,7 +15,6 @@ from sidemetric._cli.summary import Summary
 from sidemetric._files import features
 from sidemetric._files.items import ItemFile, item_names
 from sidemetric._files.read import read_sheet
-from sidemetric._rows.array import ArrayRows
 from sidemetric._rows.rows import Rows
 from sidemetric._support.errors import InputError, listed
 from sidemetric._terms.constraint import Constraint, MultiAttribute
@@ -94,7 +93,7 @@ def prepare(path: str, hints: HintFlags, files: FileFlags, learning: LearnFlags,
             raise InputError(
                 f"--missing drop leaves {counted(len(kept), 'row')}; use --missing mean, or --exclude columns"
             )
-        rows = ArrayRows(rows.take(kept), rows.columns, kept if rows.index is None else rows.index[kept])
+        rows = rows.select(kept)
     return Job(rows, _constraints(problems, hints), options, items, summary)
 
 

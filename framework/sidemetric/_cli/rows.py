@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from sidemetric._cli.cluster import lazy
 from sidemetric._cli.flags import FileFlags
 from sidemetric._cli.summary import Summary
 from sidemetric._files.items import ItemFile
@@ -17,7 +18,7 @@ def training_rows(items: ItemFile, flags: FileFlags, summary: Summary) -> tuple[
     """Every row, with any gaps filled by column means, and which rows had none; None if all."""
     sheet, names = items.sheet, items.names
     complete = None
-    on_disk = items.streams or isinstance(items.array, np.memmap)
+    on_disk = flags.scheduler is not None or items.streams or (items.large and items.array is not None)
     # A large file is not read an extra time to look for gaps, since the core names the first that it meets.
     if not (on_disk and flags.missing == "error"):
         allowed = flags.missing != "error"
@@ -25,6 +26,8 @@ def training_rows(items: ItemFile, flags: FileFlags, summary: Summary) -> tuple[
         complete = None if complete.all() else complete
     if complete is not None:
         rows: Rows = ArrayRows(_filled(items, flags, summary))
+    elif flags.scheduler is not None:
+        rows = open_rows(lazy(items))
     elif items.streams:
         rows = open_rows(sheet.dataset, items.features)
     else:

@@ -15,7 +15,11 @@ from sidemetric._terms.terms import Pull, Push
 if TYPE_CHECKING:
     from sidemetric._cli.sources import Request
 
-_MOST_LISTED = 20
+_MOST_LISTED = 30
+
+
+def _names(headings: list[str]) -> str:
+    return ", ".join(headings if len(headings) <= _MOST_LISTED else [*headings[:5], "...", headings[-1]])
 
 
 def say_notes(console: Console, sheet: Sheet) -> None:
@@ -40,10 +44,10 @@ class Summary:
         say_notes(console, items.sheet)
         named = f"by {names.heading}" if names.ids else f"by row number from {names.first or 0}"
         self._line("Items", f"{names.count:,} in {items.sheet.source}, named {named}")
-        self._line("Features", f"{len(items.features):,}: {listed(items.features, _MOST_LISTED)}")
+        self._line("Features", f"{len(items.features):,}: {_names(items.features)}")
         for index, reason in enumerate(dict.fromkeys(left_out.values())):
             headings = [heading or "column1" for heading, why in left_out.items() if why == reason]
-            self._line("" if index else "Left out", f"{listed(headings, _MOST_LISTED)} ({reason})")
+            self._line("" if index else "Left out", f"{_names(headings)} ({reason})")
 
     def missing(self, policy: str, rows: int, cells: int, columns: list[str]) -> None:
         """What --missing did."""
@@ -57,7 +61,8 @@ class Summary:
         """What one source gave. `whole` are those of its `hints` that name no row with a gap."""
         count, touched = sum(map(len, hints)), sum(map(len, hints)) - sum(map(len, whole))
         used = whole if dropped else hints
-        text = f"{request}{f' for {request.attribute}' if request.attribute not in (None, request.source) else ''}: {_described(used)}"
+        whose = "" if request.attribute in (None, request.source) else f" for {request.attribute}"
+        text = f"{request}{whose}: {_described(used)}"
         if _classes(hints):
             count, touched = count // 2, touched // 2
         if touched:

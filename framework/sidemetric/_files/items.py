@@ -77,9 +77,14 @@ class ItemFile:
         )
 
     @property
+    def large(self) -> bool:
+        """Whether a pass over the file is worth saving."""
+        return len(self.sheet) * len(self.features) > MOST_CELLS_LOADED
+
+    @property
     def streams(self) -> bool:
         """Whether this is a Parquet data set that is too large to load."""
-        return len(self.sheet) * len(self.features) > MOST_CELLS_LOADED and self.in_dataset
+        return self.large and self.in_dataset
 
     def blocks(self) -> Iterator[tuple[int, Any]]:
         """Each block's first row and its (rows, features) values, with NaN in the gaps."""

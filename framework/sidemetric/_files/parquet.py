@@ -1,5 +1,6 @@
 """Reading a Parquet file, or a folder of them, a column at a time and only when it is wanted."""
 
+import os
 from functools import cache, partial
 from typing import Any
 
@@ -18,12 +19,16 @@ def read_parquet(file: Any, source: str, reading: Reading) -> Sheet:
     import pyarrow.dataset
     import pyarrow.parquet
 
+    from sidemetric._rows.parquet import open_dataset
+
     on_disk = isinstance(file, str)
-    data = (
-        pyarrow.dataset.dataset(file, partitioning="hive")
-        if on_disk
-        else pyarrow.dataset.dataset(pyarrow.parquet.read_table(file))
-    )
+    if on_disk:
+        # The library's own opener, so that rows come in the order that they do in Python.
+        data = pyarrow.dataset.dataset(
+            open_dataset(file).files, partitioning="hive", partition_base_dir=os.path.abspath(file)
+        )
+    else:
+        data = pyarrow.dataset.dataset(pyarrow.parquet.read_table(file))
     if not (count := data.count_rows()):
         raise InputError(f"{source} has no rows")
     unique_headings(data.schema.names, source)
