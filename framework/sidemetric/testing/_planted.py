@@ -54,8 +54,9 @@ def planted(base: str, kind: str, *, d: int = 4, unit: float = 1.0, uneven: bool
     A /= np.trace(A)
     points = rng.normal(size=(_ROWS, d)) * unit
     columns = np.logspace(-2, 2, d) if uneven else np.ones(d)
-    if uneven and base == "inverse":  # C and D both grow with a column's unit, so A does not shrink with it
-        columns /= columns.max()
+    if uneven and base == "inverse":
+        # C and D both grow with a column's unit, so A does not shrink with it. Shrinkage limits how uneven they get.
+        columns = np.logspace(-2, 0, d)
         A = np.diag(np.diag(A) * columns**2)
     losses, loss, slope = _losses(kind, points, columns, A, rng) if kind else (None, 0.0, np.zeros((d, d)))
     size = float(np.linalg.norm(slope, 2)) or unit**2
@@ -71,7 +72,7 @@ def planted(base: str, kind: str, *, d: int = 4, unit: float = 1.0, uneven: bool
     units = np.outer(columns, columns)
     problem = Problem(symmetric(C * units), None if D is None else symmetric(D / units), losses, base == "trace")
     form = {"inverse": "⟨D, A⁻¹⟩", "trace": "the trace constraint", "cone": "only A ⪰ 0"}[base]
-    scaling = ", columns × 1e-2 to 1e2" if uneven else "" if unit == 1 else f", items × {unit:g}"
+    scaling = f", columns × {columns[0]:g} to {columns[-1]:g}" if uneven else "" if unit == 1 else f", items × {unit:g}"
     return Planted(f"{form}, {kind or 'no'} losses, d = {d}{scaling}", problem, A / units, objective)
 
 
