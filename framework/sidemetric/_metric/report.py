@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from sidemetric._support.errors import listed
+
 
 @dataclass(frozen=True)
 class Report:
@@ -46,7 +48,7 @@ class Report:
     def __str__(self) -> str:
         lines = [self._summary(), *(f"  {name}: {part._summary()}" for name, part in self.parts.items())]
         if self.constant_columns:
-            lines.append(f"constant columns, ignored: {', '.join(map(str, self.constant_columns))}")
+            lines.append(f"constant columns, ignored: {listed(self.constant_columns)}")
         return "\n".join(lines)
 
     def _summary(self) -> str:

@@ -34,6 +34,10 @@ class PairGraph:
         return graph
 
     @property
+    def dtype(self) -> Any:
+        return self._rows.dtype
+
+    @property
     def products(self) -> int:
         """The multiplications in one `project`."""
         return int(self._rows.size * self._rows.shape[1])
@@ -66,7 +70,7 @@ class PairGraph:
         """(Σ c δδᵀ) L."""
         coefficients = coefficients.astype(self._rows.dtype, copy=False)
         laplacian = None if self._direct else self._laplacian(coefficients)
-        total = np.zeros((self._rows.shape[1], projected.shape[1]))
+        total = np.zeros((self._rows.shape[1], projected.shape[1]), self.dtype)
         for block in row_blocks(len(projected), projected.shape[1], 2**23):
             if laplacian is None:
                 weighted = coefficients[block, None] * projected[block]

@@ -65,6 +65,11 @@ class Problem:
         return gradient
 
     @cached_property
+    def _root(self) -> Floats | None:
+        """R with D = RRᵀ."""
+        return None if self.D is None else np.asarray(np.linalg.cholesky(self.D), dtype=float)
+
+    @cached_property
     def _whitening(self) -> tuple[Floats, Floats]:
         """W and V from `whitening`, for the directions in which a problem on the bare cone changes."""
         parts = [absolute(self.C), *([] if self.losses is None else [self.losses._spread])]

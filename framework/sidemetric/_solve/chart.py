@@ -5,6 +5,8 @@ that the scatter of the losses' pairs is diagonal and descending. There the Hess
 is cheap to estimate. A triangle leaves no rotation free, and lets a long axis turn towards a short one at first order.
 """
 
+from typing import Any
+
 import numpy as np
 
 from sidemetric._problem.graph import PairGraph
@@ -21,33 +23,33 @@ class Chart:
     def __init__(self, problem: Problem, factor: Floats, graph: PairGraph) -> None:
         assert problem.losses is not None
         self._losses, self._graph = problem.losses, graph
-        self._base = base = factor @ np.linalg.eigh(factor.T @ self._losses._spread @ factor)[1][:, ::-1]
-        self._linear = base.T @ problem.C @ base
-        self._root = None if problem.D is None else np.linalg.solve(base, np.linalg.cholesky(problem.D))
+        self._exact_base = base = factor @ np.linalg.eigh(factor.T @ self._losses._spread @ factor)[1][:, ::-1]
+        self._base, self._linear = base.astype(graph.dtype), (base.T @ problem.C @ base).astype(graph.dtype)
+        self._root = None if problem._root is None else np.linalg.solve(base, problem._root).astype(graph.dtype)
         size = base.shape[1]
         self._triangle = np.flatnonzero(np.tri(size, dtype=bool))
         self.start = np.eye(size).ravel()[self._triangle]
-        self._stiffness = np.zeros(size) if self._root is None else row_norms_squared(self._root)
-        self._barrier = self._stiffness[:, None] + self._stiffness + np.diag(2 * self._stiffness)
+        stiffness = np.zeros(size) if self._root is None else row_norms_squared(self._root).astype(float)
+        self._barrier = (stiffness[:, None] + stiffness + np.diag(2 * stiffness)).ravel()[self._triangle]
 
     def factor(self, point: Floats) -> Floats:
-        return np.asarray(self._base @ self._unpacked(point))
+        return np.asarray(self._exact_base @ self._unpacked(point))
 
     def __call__(self, point: Floats) -> tuple[float, Floats]:
-        T = self._unpacked(point)
+        T = self._unpacked(point, self._graph.dtype)
         half = self._linear @ T
-        value = float(np.vdot(half, T))
+        value = float(np.vecdot(half, T).sum(dtype=float))
         if self._root is not None:
             if not np.diag(T).min() > 0:
                 return np.inf, point
             inverse = triangular_inverse(T)
             scaled = inverse @ self._root
-            value += float(np.vdot(scaled, scaled))
+            value += float(row_norms_squared(scaled).sum(dtype=float))
             half -= inverse.T @ (scaled @ scaled.T)
         projected = self._graph.project(self._base @ T)
         loss, multipliers = self._losses._evaluate(self._graph.squared(projected))
         half += self._base.T @ self._graph.backward(self._losses._transposed @ multipliers, projected)
-        return value + loss, 2 * half.ravel()[self._triangle]
+        return value + loss, np.multiply(half.ravel()[self._triangle], 2, dtype=float)
 
     def curvature(self) -> Floats:
         """An estimate of the Hessian's diagonal at the start."""
@@ -57,29 +59,27 @@ class Chart:
         # A satisfied hinge has no curvature, but may soon be violated.
         active = losses.weights * np.where(losses.hinge & (multipliers == 0), 0.02, 1)
         weights = losses._transposed.power(2) @ active
-        which = np.arange(0, len(weights), 1)
+        which = np.arange(len(weights))
         if len(which) > _SAMPLED_PAIRS:
             which = np.random.default_rng(0).choice(len(weights), _SAMPLED_PAIRS, p=weights / weights.sum())
             weights = np.full(len(weights), weights.sum() / _SAMPLED_PAIRS)
         squares = graph.differences(projected, which).astype(float) ** 2 * np.sqrt(weights[which, None])
         estimate = 8 * (squares.T @ squares)
-        if self._root is not None:
-            estimate += 2 * self._barrier
-        else:
+        if self._root is None:
             pulled = graph.backward(losses._transposed @ multipliers, projected)
             estimate += 2 * np.abs(np.diag(self._linear) + np.sum(self._base * pulled, axis=0))[:, None]
-        estimate = estimate.ravel()[self._triangle]
+        estimate = estimate.ravel()[self._triangle] + 2 * self._barrier
         return np.asarray(np.maximum(estimate, 1e-30 * estimate.max() + 1e-300))
 
     def gap_estimate(self, gradient: Floats) -> float:
         """Objective minus bound, to second order, where there is a D."""
-        return float(gradient @ (gradient / self._barrier.ravel()[self._triangle])) / 4
+        return float(gradient @ (gradient / self._barrier)) / 4
 
     def drift(self, point: Floats) -> float:
         """How far T has moved from the identity, where the estimates hold."""
         return float(np.sqrt(row_norms_squared(self._unpacked(point - self.start)).max()))
 
-    def _unpacked(self, point: Floats) -> Floats:
-        T = np.zeros(self._linear.size)
+    def _unpacked(self, point: Floats, dtype: Any = float) -> Floats:
+        T = np.zeros(self._linear.size, dtype)
         T[self._triangle] = point
         return T.reshape(self._linear.shape)

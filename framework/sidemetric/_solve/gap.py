@@ -36,7 +36,7 @@ class Certificate:
 def certify(problem: Problem, factor: Floats) -> Certificate:
     """Recompute the objective at a feasible A = LLᵀ, and bound the optimum from below."""
     objective = float(np.sum(factor * (problem.C @ factor)))
-    root = None if problem.D is None else np.asarray(np.linalg.cholesky(problem.D), dtype=float)
+    root = problem._root
     if root is not None:
         objective += _inverse_term(factor, root)
     G, constant, multipliers, losses = problem.C, 0.0, np.empty(0), problem.losses

@@ -5,7 +5,8 @@ import numpy as np
 from sidemetric._frame.points import Points
 from sidemetric._support.types import Progress
 from sidemetric._terms.hints import Hints
-from sidemetric._tuning.prior import NO_LEARNING, prior_shrinkage
+from sidemetric._tuning.prior import NO_LEARNING
+from sidemetric._tuning.setting import Setting
 from sidemetric._tuning.stretch import Stretched, stretched
 from sidemetric._tuning.trials import Trials, has_units
 
@@ -14,19 +15,21 @@ _FEWEST_SCORED = 12
 _LEAST = 1e-6
 # Multiples of the prior. Infinity is the starting distance.
 _AROUND_PRIOR = (np.inf, 25, 5, 1, 1 / 25)
-_PATH = (np.inf, *(4.0 ** np.arange(4, -9, -1)))
+_PATH = (np.inf, *(4.0 ** np.arange(2, -9, -1)))
+# Held-out items resemble the training items more than future ones will, so a gain under 10% in squared error (5% in
+# distance) is not worth moving further from the starting distance.
+_NEARLY = 0.1
 
 
-def choose_shrinkage(
-    hints: Hints, points: Points, seed: int, tell: Progress, *, standardised: bool
-) -> tuple[Stretched, float]:
+def choose_shrinkage(hints: Hints, points: Points, setting: Setting, tell: Progress) -> tuple[Stretched, float]:
     """The automatic form of the hints, and the shrinkage to pose it at."""
-    prior = prior_shrinkage(hints, points.dimension, standardised=standardised)
-    trials = Trials(hints, points, seed, standardised=standardised)
-    multiple = 1.0
-    if trials.count >= _FEWEST_SCORED:
-        multiple = _best_on_path(trials, tell) if has_units(hints) else _prior_unless_refuted(trials, tell)
-    return stretched(hints, points, prior, seed), float(np.clip(multiple * prior, _LEAST, NO_LEARNING))
+    form, trials, multiple = stretched(hints, points, setting), Trials(hints, points, setting), 1.0
+    if trials.count >= _FEWEST_SCORED and has_units(hints):
+        # Columns in very different units come in one by one, with lulls between. Waiting is cheap where they are few.
+        multiple = _best_on_path(trials, tell, patience=4 if points.dimension <= 64 else 1)
+    elif trials.count >= _FEWEST_SCORED:
+        multiple = _prior_unless_refuted(trials, tell)
+    return form, float(np.clip(multiple * form.prior, _LEAST, NO_LEARNING))
 
 
 def _prior_unless_refuted(trials: Trials, tell: Progress) -> float:
@@ -49,18 +52,17 @@ def _prior_unless_refuted(trials: Trials, tell: Progress) -> float:
     return next(multiple for multiple in _AROUND_PRIOR[-2::-1] if not beats(best, multiple, 1))
 
 
-def _best_on_path(trials: Trials, tell: Progress) -> float:
-    """For known distances the held-out error is the goal itself: the most shrinkage within noise of its least."""
-    scores = {}
-    best, idle = np.inf, 0
+def _best_on_path(trials: Trials, tell: Progress, patience: int) -> float:
+    """For known distances the held-out error is the goal itself: take the most shrinkage that nearly reaches its least."""
+    errors: dict[float, float] = {}
+    least, idle = np.inf, 0
     for multiple in _PATH:
-        scores[multiple] = trials.scores(multiple)
-        tell(_STAGE, len(scores), None)
-        before, now = 1 - trials.mean(scores[best]), 1 - trials.mean(scores[multiple])
-        best = multiple if now < before else best
-        idle = 0 if now < 0.98 * before else idle + 1
-        # Far above the prior the path is flat, so it is followed past there before a lull ends it.
-        if now > 1.05 * before or (idle >= 2 and multiple < 1):
+        errors[multiple] = error = 1 - trials.mean(trials.scores(multiple))
+        tell(_STAGE, len(errors), None)
+        # Above the prior the path is flat, so a lull there says nothing.
+        idle = 0 if error < 0.96 * least or multiple > 1 / 8 else idle + 1
+        least = min(least, error)
+        if idle >= patience or error > (1 + _NEARLY) * least:
             break
-    tell(_STAGE, len(scores), len(scores))
-    return next(m for m, s in scores.items() if trials.mean(scores[best] - s) <= trials.error(scores[best] - s) / 2)
+    tell(_STAGE, len(errors), len(errors))
+    return next(multiple for multiple, error in errors.items() if error <= (1 + _NEARLY) * least + 1e-12)

@@ -6,6 +6,7 @@ the pairs, and D is restated in the coordinates that whiten C. The result is sti
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -18,12 +19,14 @@ from sidemetric._support.linalg import row_norms_squared, symmetric, triangular_
 from sidemetric._support.types import Floats
 from sidemetric._terms.hints import Hints
 from sidemetric._terms.terms import Pull, Scatter, Term
+from sidemetric._tuning.prior import prior_shrinkage
+from sidemetric._tuning.setting import Setting
 
 # The power of the ratio push / pull by which a direction is stretched. Near pairs differ less in that ratio than
 # random ones do, so they need more.
 _POWER_OF_PAIRS, _POWER_OF_LOCAL = 1.2, 2.0
 # How often local pairs are picked. The rounds are averaged, for each alone overshoots.
-LOCAL_ROUNDS = 4
+_LOCAL_ROUNDS = 4
 # A pair's weight is exp(−rate · its squared distance under the pilot, in mean squared distances).
 _PULL_RATE, _PUSH_RATE = 3.0, 2.0
 # Beyond this many multiplications, pairs are so plentiful that weighing them is not worth two more passes.
@@ -39,6 +42,7 @@ class Stretched:
     sums: Sums
     power: float
     prior: float
+    setting: Setting
 
     def problem(self, shrinkage: float) -> Problem:
         """The problem whose optimum, losses aside, is the stretched metric: D = A C A."""
@@ -56,10 +60,12 @@ class Stretched:
         """The sums with their correlations shrunk."""
         if not self.power:
             return self.sums
-        share, pull, push = _DIAGONAL * min(shrinkage, self.prior), self.sums.pull, self.sums.push
-        return replace(
-            self.sums, pull=pull + np.diag(share * np.diag(pull)), push=push + np.diag(share * np.diag(push))
-        )
+        share, (pull, push) = _DIAGONAL * min(shrinkage, self.prior), self._diagonals
+        return replace(self.sums, pull=self.sums.pull + share * pull, push=self.sums.push + share * push)
+
+    @cached_property
+    def _diagonals(self) -> list[Floats]:
+        return [self.setting.without_correlations(scatter) for scatter in (self.sums.pull, self.sums.push)]
 
     def _solved(self, shrinkage: float, power: float) -> tuple[Floats, Floats]:
         sums = self.shrunk(shrinkage)
@@ -74,13 +80,14 @@ class Stretched:
         return C, factor * np.sqrt(np.trace(both) / np.sum(factor * (both @ factor)))
 
 
-def stretched(hints: Hints, points: Points, prior: float, seed: int, rounds: int = LOCAL_ROUNDS) -> Stretched:
-    """Weigh and pick the pairs by pilot fits at the shrinkage `prior`."""
+def stretched(hints: Hints, points: Points, setting: Setting, rounds: int = _LOCAL_ROUNDS) -> Stretched:
+    """Weigh and pick the pairs by pilot fits at the prior shrinkage."""
+    prior, seed = prior_shrinkage(hints, points.dimension, standardised=setting.standardised), setting.seed
     sums = regularized_sums(localised(hints, points, seed, border=True), points)
-    if not has_pulls(hints) or not np.trace(sums.pull) > 1e-12 * np.trace(sums.push):
-        return Stretched(sums, 0, prior)
+    if not _has_pulls(hints) or not np.trace(sums.pull) > 1e-12 * np.trace(sums.push):
+        return Stretched(sums, 0, prior, setting)
     local = any(map(is_local, hints.terms))
-    result = Stretched(_normalised(sums), _POWER_OF_LOCAL if local else _POWER_OF_PAIRS, prior)
+    result = Stretched(_normalised(sums), _POWER_OF_LOCAL if local else _POWER_OF_PAIRS, prior, setting)
     listed = sum(len(term.pairs) for term in hints.terms if isinstance(term, Scatter))
     weigh = 0 < listed * points.dimension**2 <= _MOST_WEIGHING
     for done in range(1, rounds if local else 1 + weigh):
@@ -95,7 +102,7 @@ def stretched(hints: Hints, points: Points, prior: float, seed: int, rounds: int
     return result
 
 
-def has_pulls(hints: Hints) -> bool:
+def _has_pulls(hints: Hints) -> bool:
     return any(
         isinstance(t, Pull) and source.weight and t.weights.any() for source in hints.sources for t in source.terms
     )

@@ -17,7 +17,8 @@ from sidemetric._support.types import Floats
 from sidemetric._terms.hints import Hints
 from sidemetric._terms.terms import PairLoss, Scatter, Term
 from sidemetric._tuning.held_out import Scorer, scorers
-from sidemetric._tuning.prior import NO_LEARNING, prior_shrinkage
+from sidemetric._tuning.prior import NO_LEARNING
+from sidemetric._tuning.setting import Setting
 from sidemetric._tuning.stretch import Stretched, stretched
 
 _FOLDS = 5
@@ -37,8 +38,8 @@ class _Fold:
 class Trials:
     """Fits on four fifths of the items, scored on the hints that touch the rest."""
 
-    def __init__(self, hints: Hints, points: Points, seed: int, *, standardised: bool) -> None:
-        rng = np.random.default_rng(seed)
+    def __init__(self, hints: Hints, points: Points, setting: Setting) -> None:
+        rng = np.random.default_rng(setting.seed)
         hints, self._points = _sample(hints, points, rng)
         self._dims, self._folds = hints.dims, []
         self._coordinates = self._points.take(np.arange(len(self._points)))
@@ -53,8 +54,7 @@ class Trials:
             ]
             known = hints.within(train)
             try:
-                prior = prior_shrinkage(known, points.dimension, standardised=standardised)
-                form = stretched(known, self._points, prior, seed, rounds=2)
+                form = stretched(known, self._points, setting, rounds=2)
             except InputError:  # no hint is left to learn from
                 continue
             self._folds += [_Fold(form, found)] if found else []

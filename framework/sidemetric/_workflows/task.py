@@ -18,6 +18,7 @@ from sidemetric._support.errors import InputError
 from sidemetric._support.types import Mask
 from sidemetric._terms.hints import Hints, lower
 from sidemetric._terms.items import Items
+from sidemetric._tuning.setting import Setting
 from sidemetric._tuning.shrinkage import choose_shrinkage
 from sidemetric._workflows.options import Options
 
@@ -87,7 +88,8 @@ class Task:
         if options.classic:
             return Posed(*classic_problem(localised(hints, points, seed), points), None)
         if isinstance(options.shrinkage, str):
-            form, shrinkage = choose_shrinkage(hints, points, seed, options.tell, standardised=options.standardise)
+            setting = Setting(seed, options.standardise, points.frame.projection)
+            form, shrinkage = choose_shrinkage(hints, points, setting, options.tell)
             return Posed(form.problem(shrinkage), form.shrunk(shrinkage), shrinkage)
         sums, shrinkage = regularized_sums(localised(hints, points, seed), points), float(options.shrinkage)
         return Posed(regularized_problem(sums, shrinkage), sums, shrinkage)
