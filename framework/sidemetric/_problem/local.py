@@ -54,15 +54,21 @@ def localised(hints: Hints, points: Points, seed: int, factor: Floats | None = N
         if key not in searches:
             searches[key] = _search(term, term.nearest, points, factor, np.random.default_rng(seed))
         near = searches[key][kind]
-        weights = np.ones(len(near.anchors))
-        if border and key in classes:
-            own, other = (side.mean_squared() for side in searches[key].values())
-            larger = np.maximum(own, other)
-            weights = (np.minimum(own, other) / np.where(larger > 0, larger, 1)) ** 2 + 1e-9
         anchor, rank = np.nonzero(np.isfinite(near.squared))
-        return kind(np.column_stack([near.anchors[anchor], near.rows[anchor, rank]]), weights[anchor])
+        others = near.rows[anchor, rank]
+        weights = _border_weights(searches[key], anchor, others) if border and key in classes else None
+        return kind(np.column_stack([near.anchors[anchor], others]), weights)
 
     return hints.map(pick)
+
+
+def _border_weights(sides: dict[type, _Near], anchor: Ints, others: Ints) -> Floats:
+    own, rival = sides[Pull].mean_squared(), sides[Push].mean_squared()
+    floor = 1e-9 * max(own.max(), rival.max()) or 1.0
+    ratio, rows = (own + floor) / (rival + floor), sides[Pull].anchors
+    need, trust, order = np.minimum(1, ratio), np.minimum(1, 1 / ratio), np.argsort(rows)
+    other = order[np.searchsorted(rows, others, sorter=order)]
+    return np.asarray((need * trust**2)[anchor] * trust[other] + 1e-9)
 
 
 def _key(term: Scatter) -> bytes:

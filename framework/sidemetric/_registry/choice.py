@@ -29,22 +29,28 @@ def choose(wanted: Solver | None, problem: Problem) -> Solver:
     if wanted is not None and (reason := refusal(wanted, problem)) is None:
         return wanted
     able, refused = [], []
-    registry = current()
-    for name in registry.solvers:
+    for solver in _fastest_first(problem):
         with contextlib.suppress(Exception):  # another party's broken solver must not stop the choice
-            solver = registry.solver(name)
-            if (why := refusal(solver, problem)) is None:
-                cost = float(solver.cost(problem))
-                able.append((math.inf if math.isnan(cost) else cost, name, solver))
+            if (why := refusal(solver, problem)) is not None:
+                refused.append(f"{name_of(solver)}: {why}")
+            elif wanted is None:
+                return solver
             else:
-                refused.append(f"{name}: {why}")
-    able.sort(key=lambda candidate: candidate[:2])
-    if wanted is not None:
-        others = f"these solvers can: {', '.join(name for _, name, _ in able)}" if able else "no other solver can"
-        error = RefusalError(f"solver {name_of(wanted)!r} cannot solve this problem: {reason}; {others}")
-        error.solver = wanted
-        raise error
-    if not able:
+                able.append(name_of(solver))
+    if wanted is None:
         reasons = "; ".join(refused) or "none is installed"
         raise InputError(f"no solver can solve this problem ({reasons}); try formulation='regularized'")
-    return able[0][2]
+    others = f"these solvers can: {', '.join(able)}" if able else "no other solver can"
+    error = RefusalError(f"solver {name_of(wanted)!r} cannot solve this problem: {reason}; {others}")
+    error.solver = wanted
+    raise error
+
+
+def _fastest_first(problem: Problem) -> list[Solver]:
+    registry, ranked = current(), []
+    for name in registry.solvers:
+        with contextlib.suppress(Exception):
+            solver = registry.solver(name)
+            cost = float(solver.cost(problem))
+            ranked.append((math.inf if math.isnan(cost) else cost, solver))
+    return [solver for _, solver in sorted(ranked, key=lambda entry: entry[0])]

@@ -2,7 +2,7 @@
 
 import inspect
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Self, TypeVar, cast
 
 from sidemetric._registry.discovery import Entry, Failure, discover, entry_for
@@ -87,13 +87,16 @@ class Registry:
 
     def _build(self, kind: str, name: str, args: tuple[Any, ...], options: dict[str, Any]) -> object:
         cls = self._find(kind, name)
-        signature = inspect.signature(cls)
+        signature = _signature(cls)
         try:
             signature.bind(*args, **options)
         except TypeError as error:
             hint = "".join(did_you_mean(key, signature.parameters) for key in options.keys() - signature.parameters)
             raise InputError(f"{kind} {name!r}: {error}{hint}; it takes {', '.join(signature.parameters)}") from None
         return cls(*args, **options)
+
+
+_signature = lru_cache(maxsize=256)(inspect.signature)
 
 
 def _path(cls: type) -> str:

@@ -77,13 +77,14 @@ def _of_classes(term: Push, train: Mask) -> Scorer:
     """The share of a row's nearest training rows that are of its class."""
     known = train[term.members]
     asked, classes = term.group_of[~known], term.group_of[known]
-    chance = np.bincount(classes, minlength=term.group_of.max() + 1)[asked] / max(1, len(classes))
+    # Chance is what the same neighbours would score for a random row, so that favouring a large class gains nothing.
+    chance = np.bincount(asked, minlength=term.group_of.max() + 1) / max(1, len(asked))
 
     def score(Z: Floats) -> Floats:
         Z = (Z / (np.abs(Z).max() or 1)).astype(np.float32)
         squared = squared_distances(Z[term.members[~known]], Z[term.members[known]])
         nearest = smallest(squared, min(_NEIGHBOURS, len(classes)))[0]
-        return np.asarray((classes[nearest] == asked[:, None]).mean(axis=1) - chance)
+        return np.asarray(((classes[nearest] == asked[:, None]) - chance[classes[nearest]]).mean(axis=1))
 
     return Scorer(score, np.full(len(asked), float(len(classes) > 0)))
 

@@ -44,7 +44,8 @@ def _prior_unless_refuted(trials: Trials, tell: Progress) -> float:
         return means[a] - means[b] > errors * trials.error(scores[a] - scores[b])
 
     best, least = max(means, key=means.__getitem__), _AROUND_PRIOR[-1]
-    if means[best] <= 1.5 * trials.error(scores[best]):  # no metric does better than chance on these hints
+    # Does any metric beat chance? More hints are trusted further by the prior, so they must show it more clearly.
+    if means[best] <= min(3, np.sqrt(trials.count) / 7) * trials.error(scores[best]):
         return np.inf
     if beats(least, 1, 3) and means[least] > means[1] + 0.05:
         return least

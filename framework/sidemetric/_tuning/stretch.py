@@ -26,7 +26,7 @@ from sidemetric._tuning.setting import Setting
 # random ones do, so they need more.
 _POWER_OF_PAIRS, _POWER_OF_LOCAL = 1.2, 2.0
 # How often local pairs are picked. The rounds are averaged, for each alone overshoots.
-_LOCAL_ROUNDS = 4
+_LOCAL_ROUNDS = 6
 # A pair's weight is exp(−rate · its squared distance under the pilot, in mean squared distances).
 _PULL_RATE, _PUSH_RATE = 3.0, 2.0
 # Beyond this many multiplications, pairs are so plentiful that weighing them is not worth two more passes.
