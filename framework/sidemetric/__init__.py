@@ -7,8 +7,10 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 if _TYPE_CHECKING:
+    from sidemetric._assess.calibrate import calibrate as calibrate
     from sidemetric._assess.evaluate import evaluate as evaluate
     from sidemetric._assess.evaluation import Evaluation as Evaluation
+    from sidemetric._assess.worst import worst_hints as worst_hints
     from sidemetric._metric.metric import Metric as Metric
     from sidemetric._metric.metric import load as load
     from sidemetric._metric.report import Report as Report
@@ -41,8 +43,10 @@ if _TYPE_CHECKING:
 __version__ = "1.0.0"
 
 _HOMES = {
+    "_assess.calibrate": ["calibrate"],
     "_assess.evaluate": ["evaluate"],
     "_assess.evaluation": ["Evaluation"],
+    "_assess.worst": ["worst_hints"],
     "_metric.metric": ["Metric", "load"],
     "_metric.report": ["Report"],
     "_problem.problem": ["Problem"],

@@ -94,11 +94,13 @@ def _score(attribute: str | None, constraint: str, measure: Measure, parts: list
     scores, influence = measure.estimate(seen)
     gains = measure.sign * (scores[LEARNED] - scores)
     errors = standard_errors(influence[LEARNED] - influence, seen.rows)
-    noise = stdtrit(min(count, items) - 1, 1 - level) * errors + 1e-6 * np.abs(scores).max()
+    # A win must be over every rival, but a loss may be to either baseline, so each gets half the allowance.
+    quantiles = stdtrit(min(count, items) - 1, [1 - level, 1 - level / 2])
+    to_win, to_lose = np.outer(quantiles, errors) + 1e-6 * np.abs(scores).max()
     best = RAW if gains[RAW] < gains[STANDARDIZED] else STANDARDIZED
     # Chance must be beaten too: merely evening out the distances lowers the error on pure noise.
-    won = np.delete(gains > noise, LEARNED).all()
-    outcome: Outcome = "better" if won else "worse" if gains[best] < -noise[best] else "unclear"
+    won = np.delete(gains > to_win, LEARNED).all()
+    outcome: Outcome = "better" if won else "worse" if gains[best] < -to_lose[best] else "unclear"
     spread = standard_errors(influence[[LEARNED]], seen.rows)[0]
     numbers = *scores[[LEARNED, RAW, STANDARDIZED]], spread, gains[best], errors[best]
     return Score(attribute, constraint, measure.name, count, outcome, *map(float, numbers))

@@ -45,12 +45,11 @@ class Fold:
         return np.array([1 / space.mean_squared(~self.held) for space in self.spaces])
 
 
-def _baselines(task: Task, refit: Refit) -> tuple[Space, Space]:
-    width, model = task.rows.shape[1], refit.metric._model
+def _baselines(task: Task, refit: Refit) -> list[Space]:
+    model = refit.metric._model
     if task.options.kernel == "precomputed":  # there are no columns, so both are the kernel's own distance
-        return Space(task.points.take, width), Space(task.points.take, width)
-    raw, standard = Projection(model.means, np.ones(width)), Projection(model.means, reciprocal(model.spreads))
-    return (
-        Space(lambda rows: raw(task.rows.take(rows)), width),
-        Space(lambda rows: standard(task.rows.take(rows)), width),
-    )
+        projections = [task.points.frame.projection] * 2
+    else:
+        scales = np.ones_like(model.spreads), reciprocal(model.spreads)
+        projections = [Projection(model.means, scale) for scale in scales]
+    return [Space(task.rows, projection, projection.width) for projection in projections]

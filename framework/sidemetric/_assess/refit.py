@@ -9,8 +9,7 @@ from sidemetric._assess.reading import counted, total_weight
 from sidemetric._assess.space import Space
 from sidemetric._metric.metric import Metric
 from sidemetric._support.errors import InputError, warn
-from sidemetric._support.memory import require_memory
-from sidemetric._support.types import Floats, Ints, Mask
+from sidemetric._support.types import Block, Floats, Ints, Mask
 from sidemetric._workflows.learn import fit
 from sidemetric._workflows.options import Options
 from sidemetric._workflows.task import Task
@@ -27,8 +26,6 @@ class Refit:
 
 def refits(task: Task, held_out: Sequence[Mask], stage: str) -> Iterator[Refit]:
     """A fit for each held-out set that leaves something to learn from."""
-    if not task.rows.in_memory:
-        require_memory(8 * len(task.rows) * task.rows.shape[1], "a fold's copy of the items", "pass a sample of them")
     unverified = 0
     for done, held in enumerate(held_out):
         task.options.tell(stage, done, len(held_out))
@@ -64,12 +61,11 @@ def space_of(metric: Metric, task: Task, *, columns: Ints | None = None, axes: I
     """The metric on the task's rows: from just these columns and on just these axes, if they are given."""
     projection = metric._model.projection
 
-    def embed(rows: Ints) -> Floats:
-        block = task.rows.take(rows)
+    def project(block: Block) -> Floats:
         points = projection(block if columns is None else block[:, columns])
         return points if axes is None else points[:, axes]
 
-    return Space(embed, max(task.rows.shape[1], projection.width))
+    return Space(task.rows, project, projection.width)
 
 
 def task_for(metric: Metric, X: object, constraints: object, **options: object) -> Task:

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from sidemetric._assess.reading import thinned
+from sidemetric._rows.rows import Rows
 from sidemetric._solve.axes import best_multiple
 from sidemetric._support.blocks import row_blocks
 from sidemetric._support.linalg import row_norms_squared
 from sidemetric._support.memory import require_memory
-from sidemetric._support.types import Floats, Ints, Mask
+from sidemetric._support.types import Block, Floats, Ints, Mask
 from sidemetric._terms.terms import PairLoss, Term
 
 _SAMPLE = 2_000
@@ -18,23 +19,26 @@ _SAMPLE = 2_000
 
 @dataclass(frozen=True)
 class Space:
-    """Coordinates for any rows, by position. `width` bounds the cells that a row takes on the way."""
+    """A table's rows, seen through `project`, which gives `width` coordinates for each row of a block."""
 
-    embed: Callable[[Ints], Floats]
+    rows: Rows
+    project: Callable[[Block], Floats]
     width: int
 
     def take(self, rows: Ints) -> Floats:
         """The coordinates of these rows."""
         what = f"the coordinates of {len(rows):,} rows"
-        require_memory(16 * len(rows) * self.embed(rows[:1]).shape[1], what, "use fewer columns")
-        return np.concatenate([self.embed(rows[block]) for block in row_blocks(len(rows), self.width)])
+        require_memory(16 * len(rows) * self.width, what, "use fewer columns, or hints on fewer rows")
+        self.rows.expect(rows)
+        return np.concatenate([self.project(self.rows.take(rows[block])) for block in self._blocks(len(rows))])
 
     def squared(self, pairs: Ints) -> Floats:
         """Each pair's squared distance."""
         result = np.empty(len(pairs))
-        for block in row_blocks(len(pairs), self.width, 2**22):
+        self.rows.expect(pairs)
+        for block in self._blocks(len(pairs)):
             rows, ends = np.unique(pairs[block].ravel(), return_inverse=True)
-            points = self.embed(rows)
+            points = self.project(self.rows.take(rows))
             result[block] = row_norms_squared(points[ends[::2]] - points[ends[1::2]])
         return result
 
@@ -59,3 +63,6 @@ class Space:
         # Bounds can leave the factor open. Starting from the targets' size keeps it free of the columns' units.
         start = float(weights @ np.abs(target)) / (float(weights @ np.abs(values)) or 1.0) or 1.0
         return start * best_multiple(start * values, target, weights, hinge)
+
+    def _blocks(self, count: int) -> list[slice]:
+        return row_blocks(count, max(self.width, self.rows.row_cells), 2**22)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sidemetric._metric.archive import read_model, write_model
+from sidemetric._metric.calibration import Calibration
 from sidemetric._metric.model import Model
 from sidemetric._metric.report import Report
 from sidemetric._rows.open import open_rows
@@ -24,7 +25,7 @@ class Neighbors(NamedTuple):
     distances: Floats
 
 
-class _NotLinearError(InputError, AttributeError):
+class _UnavailableError(InputError, AttributeError):
     """Also an AttributeError, so that ``hasattr(metric, "matrix")`` is simply False."""
 
 
@@ -62,7 +63,7 @@ class Metric:
         """(axes, columns): the axes in the user's columns; ``transform(X)`` is ``(X − mean) @ components.T``."""
         projection = self._model.projection
         if projection.kernel is not None:
-            raise _NotLinearError("a kernel metric is not linear, so it has no matrix or components; use transform")
+            raise _UnavailableError("a kernel metric is not linear, so it has no matrix or components; use transform")
         assert projection.basis is not None
         return projection.basis.T * projection.scale
 
@@ -80,13 +81,18 @@ class Metric:
         This is how far a typical change in that column alone moves an item, squared, so units do not matter.
         """
         if self._model.projection.kernel is not None:
-            raise _NotLinearError(
+            raise _UnavailableError(
                 "a kernel metric mixes its columns, so it has no column weights; fit without a kernel"
             )
         moves = ((self.components * self._model.spreads) ** 2).sum(axis=0)
         if not moves.any():
             raise InputError("the metric puts every item at one point, so no column has weight; add dissimilar pairs")
         return np.asarray(moves / moves.sum())
+
+    @property
+    def threshold(self) -> float:
+        """The distance below which a pair is more likely a match than not. It needs `calibrate`."""
+        return self._calibration().threshold
 
     def transform(self, X: Any) -> Floats:
         """Embed (n, columns) items as (n, axes) coordinates. Dask input gives a lazy array."""
@@ -104,6 +110,10 @@ class Metric:
             )
         distances: Floats = ((first - second) ** 2).sum(axis=1) ** 0.5
         return distances
+
+    def match_probability(self, A: Any, B: Any) -> Floats:
+        """(n,): the probability that each row of A matches the same row of B, at the base rate of `calibrate`."""
+        return self._calibration().probability(self.distance(A, B))
 
     def pairwise(self, A: Any, B: Any = None) -> Floats:
         """(len(A), len(B)): the distance from every row of A to every row of B, which defaults to A."""
@@ -127,6 +137,14 @@ class Metric:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, atomically. It holds no training rows, other than a kernel's landmarks."""
         write_model(self._model, path)
+
+    def _calibration(self) -> Calibration:
+        if self._model.calibration is None:
+            raise _UnavailableError(
+                "this metric is not calibrated, so it has no threshold or match probability; "
+                "use metric = sidemetric.calibrate(metric, X, constraints) first"
+            )
+        return self._model.calibration
 
     def _open(self, X: Any) -> Rows:
         rows = open_rows(X, self._model.columns)

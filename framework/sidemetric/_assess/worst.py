@@ -1,0 +1,112 @@
+"""The hints that a metric fits worst, which are often the mistaken ones."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from sidemetric._assess.misfits import Judge
+from sidemetric._assess.reading import counted, restates_classes
+from sidemetric._assess.refit import space_of, task_for
+from sidemetric._metric.metric import Metric
+from sidemetric._rows.rows import require_finite
+from sidemetric._support.checks import whole_number
+from sidemetric._support.errors import InputError, listed
+from sidemetric._support.types import Ints
+from sidemetric._terms.constraint import Constraint
+from sidemetric._terms.hints import Hints
+from sidemetric._workflows.task import Task
+
+
+@dataclass(frozen=True)
+class Misfit:
+    """One hint, beside what the metric makes of it.
+
+    Attributes
+    ----------
+    constraint : str
+    attribute : str or None
+    entry : int
+        Its place among the constraint's hints of that kind, as in ``similar[entry]``. For a label or a member of a
+        group, the row's position.
+    rows : tuple
+        The rows that it names: index labels for a DataFrame, unless ``rows_by="position"``, and otherwise positions.
+    said, found : str
+        What the hint says, and what the metric says.
+    misfit : float
+        How far a distance would have to move to honour the hint, as a share of the typical distance between two
+        items. It is 0 or less where the hint is honoured.
+    """
+
+    constraint: str
+    attribute: str | None
+    entry: int
+    rows: tuple[Any, ...]
+    said: str
+    found: str
+    misfit: float
+
+
+def worst_hints(
+    metric: Metric, X: Any, constraints: Constraint | Iterable[Constraint], *, count: int = 10, rows_by: str = "auto"
+) -> list[Misfit]:
+    """The hints that the metric fits worst, worst first.
+
+    Parameters
+    ----------
+    metric : Metric
+    X, constraints, rows_by
+        As for `learn`. They need not be those that the metric was fitted on.
+    count : int
+        The most hints to return.
+
+    Returns
+    -------
+    list of records
+        Each has `constraint`, `attribute`, `entry`, `rows`, `said`, `found` and `misfit`.
+    """
+    return worst_hints_of_task(metric, task_for(metric, X, constraints, rows_by=rows_by), count=count)
+
+
+def worst_hints_of_task(metric: Metric, task: Task, *, count: int = 10) -> list[Misfit]:
+    """`worst_hints`, for a task whose columns are in the metric's order."""
+    count = whole_number(count, "count")
+    index = None if task.options.rows_by == "position" else task.rows.index
+
+    def names(rows: Ints) -> list[Any]:
+        return list((rows if index is None else index[rows]).tolist())
+
+    for _ in task.rows.map_blocks(partial(require_finite, columns=task.rows.columns)):
+        pass
+    found = []
+    for hints in task.hints:
+        if not len(axes := _axes(metric, hints)):
+            continue
+        rng, space = np.random.default_rng(task.options.random_state), space_of(metric, task, axes=axes)
+        judge = Judge(space, counted(hints), len(task.rows), names, rng, rescaled=bool(metric.report.parts))
+        for source in hints.sources:
+            for term in source.terms:
+                if not source.weight or not term.weights.any() or restates_classes(term, source):
+                    continue
+                misfits, describe = judge.misfits(term)
+                judged = np.flatnonzero((term.weights > 0) & np.isfinite(misfits))
+                for hint in judged[np.argsort(-misfits[judged], kind="stable")[:count]]:
+                    entry, rows, said, says = describe(int(hint))
+                    misfit = float(misfits[hint])
+                    found.append(Misfit(source.name, hints.attribute, entry, tuple(names(rows)), said, says, misfit))
+    return sorted(found, key=lambda record: -record.misfit)[:count]
+
+
+def _axes(metric: Metric, hints: Hints) -> Ints:
+    """The attribute's own axes; none if `n_components` dropped them. Other hints get the unnamed axes, or all."""
+    stem, names = hints.attribute or "axis", metric.axis_names
+    if hints.attribute is not None and hints.attribute not in metric.report.parts:
+        raise InputError(
+            f"the metric has no attribute {hints.attribute!r}; its axes are {listed(names)}. "
+            "Pass that attribute's constraints on their own"
+        )
+    own = {stem} if stem in names else {f"{stem}_{number + 1}" for number in range(len(names))}
+    axes = np.flatnonzero([name in own for name in names])
+    return axes if len(axes) or hints.attribute is not None else np.arange(len(names))
