@@ -16,10 +16,8 @@ _FLATTEST = 1e-6
 def fitted_curve(distances: Floats, match: Mask, weights: Floats, base_rate: float) -> Calibration:
     """Logistic regression on the best-fitting power of the distance, moved to the base rate by Bayes' rule."""
     matches, others = weights[match].sum(), weights[~match].sum()
-    # Platt's softened targets keep the curve finite when the two sides do not overlap.
-    targets = np.where(match, (matches + 1) / (matches + 2), 1 / (others + 2))
-    typical, shares = float(np.sqrt(np.mean(distances**2))) or 1.0, weights / weights.sum()
-    fits = [(*_logistic((distances / typical) ** power, targets, shares), power) for power in _POWERS]
+    typical = float(np.sqrt(np.mean(distances**2))) or 1.0
+    fits = [(*_logistic((distances / typical) ** power, match, weights), power) for power in _POWERS]
     _, intercept, slope, power = min(fits, key=lambda fit: fit[0])
     if slope <= _FLATTEST:
         warn(
@@ -30,13 +28,20 @@ def fitted_curve(distances: Floats, match: Mask, weights: Floats, base_rate: flo
     return Calibration(float(intercept + shift), typical * slope ** (-1 / power), power)
 
 
-def _logistic(x: Floats, targets: Floats, shares: Floats) -> tuple[float, float, float]:
-    """The cross-entropy, a and b > 0 of the best log-odds a − b x."""
+def _logistic(x: Floats, match: Mask, weights: Floats) -> tuple[float, float, float]:
+    """The loss, a and b > 0 of the best log-odds a − b x.
+
+    The penalty ½ log(1 + b²) keeps b finite when the two sides do not overlap. Softened targets would too, but
+    they let the many distant non-matches flatten the curve.
+    """
+    total = weights.sum()
 
     def loss(parameters: Floats) -> tuple[float, Floats]:
-        odds = parameters[0] - parameters[1] * x
-        residuals = shares * (expit(odds) - targets)
-        return float(shares @ (np.logaddexp(0, odds) - targets * odds)), np.array([residuals.sum(), -residuals @ x])
+        a, b = parameters
+        odds = a - b * x
+        residuals = weights * (expit(odds) - match)
+        value = weights @ (np.logaddexp(0, odds) - match * odds) + np.log1p(b**2) / 2
+        return float(value / total), np.array([residuals.sum(), b / (1 + b**2) - residuals @ x]) / total
 
     bounds, options = [(None, None), (_FLATTEST, None)], {"ftol": 1e-14, "gtol": 1e-10}
     best = minimize(loss, np.ones(2), jac=True, method="L-BFGS-B", bounds=bounds, options=options)

@@ -1,7 +1,7 @@
 """The result of `evaluate`."""
 
 from dataclasses import dataclass
-from math import isnan
+from math import floor, isnan, log10
 from typing import Literal
 
 from sidemetric._support.errors import listed
@@ -76,11 +76,10 @@ class Evaluation:
         return finding + (f"; there are too few hints to judge {few}." if few else ".")
 
     def __repr__(self) -> str:
-        table = [("hints", "measure", "scored", "learned", "raw", "standardized", "gain", "outcome")]
-        for s in self.scores:
-            numbers = f"{s.learned:#.3g} ± {s.spread:.2g}", f"{s.raw:#.3g}", f"{s.standardized:#.3g}"
-            cells = ("-",) * 4 if isnan(s.learned) else (*numbers, f"{s.gain:+.2g} ± {s.gain_spread:.2g}")
-            table.append((_subject(s), s.measure, f"{s.count:,}", *cells, s.outcome))
+        table: list[tuple[str, ...]] = [
+            ("hints", "measure", "scored", "learned", "raw", "standardized", "gain", "outcome")
+        ]
+        table += [(_subject(s), s.measure, f"{s.count:,}", *_numbers(s), s.outcome) for s in self.scores]
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         lines = ["  ".join(map(str.ljust, line, widths)).rstrip() for line in table]
         return "\n".join([self.verdict, "", *lines])
@@ -96,3 +95,17 @@ class Evaluation:
 
 def _subject(score: Score) -> str:
     return score.constraint if score.attribute is None else f"{score.attribute}: {score.constraint}"
+
+
+def _numbers(score: Score) -> tuple[str, ...]:
+    """The four numeric cells, all to the decimal place that gives the largest score three digits."""
+    if isnan(score.learned):
+        return ("-",) * 4
+    largest = max(abs(score.learned), abs(score.raw), abs(score.standardized)) or 1
+    form = f".{max(0, 2 - floor(log10(0.999 * largest)))}f"
+    return (
+        f"{score.learned:{form}} ± {score.spread:{form}}",
+        f"{score.raw:{form}}",
+        f"{score.standardized:{form}}",
+        f"{score.gain:+z{form}} ± {score.gain_spread:{form}}",
+    )

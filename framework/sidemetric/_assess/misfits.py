@@ -100,9 +100,8 @@ class Judge:
             squared[np.arange(len(points))[block, None] == known] = np.inf
             same, found = classes[block, None] == classes[known], []
             for side, allowed in enumerate((same, ~same)):
-                columns = smallest(np.where(allowed, squared, np.inf), min(_NEIGHBORS, len(known)))
-                there = np.arange(columns.shape[1]) < (allowed & (squared < np.inf)).sum(axis=1)[:, None]
-                found.append(np.where(there, np.sqrt(np.take_along_axis(squared, columns, 1)), np.nan))
+                columns, values = smallest(np.where(allowed, squared, np.inf), min(_NEIGHBORS, len(known)))
+                found.append(np.sqrt(values))
                 closest[side, block] = term.members[known[columns[:, 0]]]
             both = np.isfinite(found[0] + found[1])
             means[:, block] = np.sum(found, axis=2, where=both) / np.where(both.any(axis=1), both.sum(axis=1), np.nan)
