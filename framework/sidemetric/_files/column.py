@@ -20,6 +20,8 @@ _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x00"))
 # How a spreadsheet is made to keep text as text: ="007", and '=SUM(A1), which is how sidemetric writes it too.
 _PROTECTED = re.compile(r"""="(.*)"|'([=+\-@].*)""", re.DOTALL)
 _PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_SURE_POINT = re.compile(r"\.(\d{1,2}|\d{4,})\b|\b0\.")
+_UNTIDY = r"[^ -~]|^[ =']| $"
 
 #: Given a column and one of its cells that reads two ways, such as 1,500, gives the decimal mark or raises.
 Arbiter = Callable[["Column", str], str]
@@ -110,9 +112,11 @@ class Column(Cells):
         return self.array.fill_null("") if pa.types.is_string(self.array.type) else pa.array(self.text(), pa.string())
 
     def _own_mark(self) -> str:
+        if _SURE_POINT.search(" ".join(self.sample)) and self._cast(self.head) is not None:
+            return "."
         if mark := numbers.evident_mark(self.sample[:20]):
             return mark
-        marked = self._strings.filter(pc.match_substring_regex(self._strings, r"[.,]"))
+        marked = self._strings.filter(pc.or_(*(pc.match_substring(self._strings, mark) for mark in ".,")))
         cells = _as_text(pc.unique(marked).slice(0, 100 * SAMPLE))
         if mark := numbers.evident_mark(cells):
             return mark
@@ -142,5 +146,11 @@ def _as_text(array: Any) -> list[str]:
     if pa.types.is_integer(array.type) or pa.types.is_boolean(array.type):
         return list(array.cast(pa.string()).fill_null("").to_pylist())
     if pa.types.is_string(array.type):
-        return [tidy(cell) if cell else "" for cell in array.to_pylist()]
+        if len(array) <= SAMPLE:
+            return [tidy(cell) if cell else "" for cell in array.to_pylist()]
+        array = array.fill_null("")
+        cells: list[str] = array.to_pylist()
+        for index in np.flatnonzero(pc.match_substring_regex(array, _UNTIDY)).tolist():
+            cells[index] = tidy(cells[index])
+        return cells
     return [tidy(as_text(value)) for value in array.to_pylist()]

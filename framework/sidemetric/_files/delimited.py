@@ -16,6 +16,7 @@ import pyarrow.csv
 from sidemetric._files import grid
 from sidemetric._files.header import HEAD_ROWS, locate
 from sidemetric._files.sheet import Reading, Sheet
+from sidemetric._support.blocks import row_blocks
 from sidemetric._support.errors import InputError
 from sidemetric._support.types import Ints
 
@@ -50,9 +51,9 @@ def read_delimited(data: bytes, source: str, reading: Reading) -> Sheet:
     ):
         # R's write.table gives its row names no heading.
         top[start].cells.insert(0, "")
-    rest = data.split(b"\n", first.line - 1)[-1]
-    body, lines = _even_body(rest, delimiter, len(first.cells)) or grid.transposed(
-        _records(rest, delimiter, source, first.line - 1), source
+    offset = sum(map(len, islice(io.BytesIO(data), first.line - 1)))
+    body, lines = _even_body(data, offset, delimiter, len(first.cells)) or grid.transposed(
+        _records(data[offset:], delimiter, source, first.line - 1), source
     )
     sheet = grid.assemble(source, top, start, header, body, lines - lines[0] + first.line)
     sheet.notes[:0] = notes
@@ -122,21 +123,25 @@ def _guess_delimiter(data: bytes) -> str:
     return _SPACES if evenness([len(line.split()) - 1 for line in lines]) == 1 else ","
 
 
-def _even_body(data: bytes, delimiter: str, width: int) -> tuple[list[Any], Ints] | None:
-    """Read at Arrow's speed, if each line is one row of `width` cells; otherwise None."""
-    data = data.rstrip(b"\n") + b"\n" if data[-2:] == b"\n\n" or data[-1:] != b"\n" else data
+def _even_body(data: bytes, offset: int, delimiter: str, width: int) -> tuple[list[Any], Ints] | None:
+    """Read from `offset` at Arrow's speed, if each line is one row of `width` cells; otherwise None."""
     if delimiter == _SPACES or not delimiter.isascii():
         return None
-    if b'"' in data and (data.count(b'"') % 2 or f'{delimiter} "'.encode() in data or b'\n "' in data or data[0] == 32):
-        return None
+    if data.find(b'"', offset) >= 0:
+        spaced = f'{delimiter} "'.encode() in data or b'\n "' in data or data[offset] == ord(" ")
+        if spaced or data.count(b'"', offset) % 2:
+            return None
+    tail = data[-1000:]
+    body = np.frombuffer(data, np.uint8)[offset : len(data) - len(tail) + len(tail.rstrip(b"\n"))]
     names = [str(position) for position in range(width)]
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(data),
+            pa.BufferReader(pa.py_buffer(body)),
             pyarrow.csv.ReadOptions(column_names=names, block_size=max(2**22, 2000 * width)),
             pyarrow.csv.ParseOptions(delimiter=delimiter),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
     except pa.ArrowInvalid:
         return None
-    return (table.columns, np.arange(len(table))) if len(table) == data.count(b"\n") else None
+    count = 1 + sum(np.count_nonzero(body[part] == ord("\n")) for part in row_blocks(len(body), 1, 2**18))
+    return (table.columns, np.arange(count)) if len(table) == count else None

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from sidemetric._files.sheet import Sheet
-from sidemetric._support.blocks import row_blocks
+from sidemetric._support.blocks import row_blocks, threaded
 from sidemetric._support.memory import require_memory
-from sidemetric._support.types import Floats, Mask
+from sidemetric._support.types import Floats, Ints, Mask
 from sidemetric._terms.item_names import ItemNames
 
 #: A Parquet data set with more cells than this is read in blocks.
@@ -134,8 +134,15 @@ class ItemFile:
     @cached_property
     def _loaded(self) -> Floats:
         values = self._empty()
-        for position, heading in enumerate(self.features):
-            values[:, position], bad = self.sheet[heading].numbers()
+
+        def fill(position: int) -> Ints:
+            values[:, position], bad = self.sheet[self.features[position]].numbers()
+            return bad
+
+        # Arrow's parser releases the GIL, which pays for threads only on long columns.
+        positions = range(len(self.features))
+        faults = threaded(fill, positions) if len(values) > 50_000 else map(fill, positions)
+        for heading, bad in zip(self.features, faults, strict=True):
             if len(bad):
                 more = f" (nor are {len(bad) - 1:,} more cells)" if len(bad) > 1 else ""
                 cell = self.sheet[heading].text()[bad[0]]

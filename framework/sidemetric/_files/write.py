@@ -83,7 +83,7 @@ def _delimited(stream: BinaryIO, blocks: Iterable[Rows], delimiter: str) -> None
         if index == 0:
             stream.write((delimiter.join(_cells(list(block), delimiter).to_pylist()) + "\n").encode())
         lines = pc.binary_join_element_wise(*(_cells(values, delimiter) for values in block.values()), delimiter)
-        stream.write("".join(line + "\n" for line in lines.to_pylist()).encode())
+        stream.write("\n".join([*lines.to_pylist(), ""]).encode())
 
 
 def _cells(values: Any, delimiter: str) -> Any:
