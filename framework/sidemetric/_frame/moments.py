@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from sidemetric._rows.rows import Rows, column_name, require_finite
-from sidemetric._support.blocks import CACHE_CELLS, row_blocks
+from sidemetric._support.blocks import CACHE_CELLS, PRODUCT_CELLS, row_blocks
 from sidemetric._support.errors import InputError
 from sidemetric._support.types import Block, Floats
 
@@ -27,14 +27,22 @@ class Moments:
     def of(cls, block: Block, *, full: bool = False) -> "Moments":
         if sparse.issparse(block):
             return cls._of_sparse(block)
-        # Shifting by the first row keeps a large offset out of the squares, and makes a constant column exactly zero.
-        first, count = block[0].astype(float), len(block)
-        if full:
-            shifted = np.subtract(block, first, dtype=float)
-            mean = shifted.mean(axis=0)
-            return cls(count, first + mean, shifted.T @ shifted - count * np.outer(mean, mean))
-        sums, squares = _shifted_sums(block, first)
-        return cls(count, first + sums / count, squares - sums**2 / count)
+        count, width = block.shape
+        shift = _shift(block)
+        # Only the full matrix is a product, which needs tall pieces; the rest is quickest in the cache.
+        pieces = row_blocks(
+            count, width, max(PRODUCT_CELLS // 2, 2 * width**2) if full else max(4 * CACHE_CELLS, 16 * width)
+        )
+        buffer = np.empty_like(block[pieces[0]], dtype=float)
+        ones, sums, squares = np.ones(len(buffer)), np.zeros(width), np.zeros((width, width) if full else width)
+        for piece in pieces:
+            values = buffer[: piece.stop - piece.start]
+            values[:] = block[piece]
+            if shift.any():
+                values -= shift
+            sums += ones[: len(values)] @ values
+            squares += values.T @ values if full else np.einsum("ij,ij->j", values, values)
+        return cls(count, shift + sums / count, squares - (np.outer(sums, sums) if full else sums**2) / count)
 
     @classmethod
     def _of_sparse(cls, block: Block) -> "Moments":
@@ -57,18 +65,13 @@ class Moments:
         return self.squares / (self.count - 1)
 
 
-def _shifted_sums(block: Block, shift: Floats) -> tuple[Floats, Floats]:
-    """Each column's Σ (x − shift) and Σ (x − shift)² in float64, by pieces that stay in the cache."""
-    pieces = row_blocks(len(block), len(shift), 2 * CACHE_CELLS)
-    buffer = np.empty_like(block[pieces[0]], dtype=float)
-    ones, sums, squares = np.ones(len(buffer)), np.zeros_like(shift), np.zeros_like(shift)
-    for piece in pieces:
-        values = buffer[: piece.stop - piece.start]
-        values[:] = block[piece]
-        values -= shift
-        sums += ones[: len(values)] @ values
-        squares += np.einsum("ij,ij->j", values, values)
-    return sums, squares
+def _shift(block: Block) -> Floats:
+    """What to subtract before squaring, to keep a large offset out of the squares and make a constant column zero.
+
+    That is the first row, unless the first few rows show that the origin is nearly as close to the data.
+    """
+    head: Floats = block[:32].astype(float)
+    return np.zeros(block.shape[1]) if (np.abs(head[0]) <= 8 * np.ptp(head, axis=0)).all() else head[0].copy()
 
 
 def column_moments(rows: Rows) -> Moments:

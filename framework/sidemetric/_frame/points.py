@@ -6,7 +6,7 @@ import numpy as np
 
 from sidemetric._frame.frame import Frame
 from sidemetric._rows.rows import Rows
-from sidemetric._support.blocks import row_blocks
+from sidemetric._support.blocks import row_blocks, threaded_products
 from sidemetric._support.memory import require_memory
 from sidemetric._support.types import Floats, Ints
 
@@ -51,7 +51,11 @@ class Points:
         what = f"the coordinates of {len(rows):,} rows"
         require_memory(8 * len(rows) * self.dimension, what, "use hints on fewer rows, or a lower kernel_params 'rank'")
         result = np.empty((len(rows), self.dimension))
-        self.rows.expect(rows)
-        for block in row_blocks(len(rows), max(self.rows.row_cells, self.dimension)):
-            result[block] = self.frame.projection(self.rows.take(rows[block]))
+        projection, blocks = self.frame.projection, row_blocks(len(rows), max(self.rows.row_cells, self.dimension))
+        self.rows.fetch(rows)
+
+        def fill(block: slice) -> None:
+            result[block] = projection(self.rows.take(rows[block]))
+
+        list(threaded_products(fill, blocks) if projection.thread_safe else map(fill, blocks))
         return result

@@ -1,7 +1,7 @@
 """A map from the user's columns to coordinates. The frame is one, and so is a learned metric."""
 
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 from scipy import sparse
@@ -66,6 +66,10 @@ class Projection:
 
     def moments(self, rows: Rows, *, full: bool) -> Moments:
         """The moments of all the rows in these coordinates, in one pass."""
+        if self.kernel is None and self.basis is None and self.offset is None:
+            raw = rows.fold(lambda _: partial(Moments.of, full=full), Moments.merge)
+            units = np.outer(self.scale, self.scale) if full else self.scale**2
+            return Moments(raw.count, (raw.mean - self.center) * self.scale, raw.squares * units)
 
         def of_block(block: Block) -> Moments:
             # The coordinates of a block of narrow or sparse rows can be far larger than the block.

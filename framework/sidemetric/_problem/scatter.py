@@ -9,7 +9,6 @@ from scipy import sparse
 
 from sidemetric._frame.points import Points
 from sidemetric._frame.projection import Projection
-from sidemetric._problem.graph import PairGraph
 from sidemetric._support.blocks import CACHE_CELLS, PRODUCT_CELLS, row_blocks, threaded_products
 from sidemetric._support.linalg import symmetric
 from sidemetric._support.types import Block, Floats, Ints
@@ -31,7 +30,7 @@ def _of_pairs(pairs: Ints, weights: Floats, points: Points) -> Floats:
     whole, rows, frame = points.whole, points.rows, points.frame.projection
     if whole is not None:
         if len(pairs) > 2 * len(points):
-            return PairGraph(whole, pairs).scatter(weights)
+            return _of_graph(whole, pairs, weights)
         return _of_differences(partial(whole.take, axis=0), points.dimension, pairs, weights)
     rows.fetch(pairs)
     if frame.kernel is None and not rows.wide_sparse and _only_picks_columns(frame):
@@ -53,20 +52,32 @@ def _only_picks_columns(frame: Projection) -> bool:
     return frame.basis is None or (len(frame.basis) <= 2 * frame.width and np.count_nonzero(frame.basis) == frame.width)
 
 
+def _of_graph(Z: Floats, pairs: Ints, weights: Floats) -> Floats:
+    """Σ w δδᵀ as the symmetric part of Zᵀ(degrees − 2W)Z. W holds each pair once: half the work of the Laplacian."""
+    count, width = Z.shape
+    links = sparse.csr_array((-2 * weights, pairs.T), (count, count))
+    links += sparse.diags_array(np.bincount(pairs[:, 0], weights, count) + np.bincount(pairs[:, 1], weights, count))
+    parts = threaded_products(lambda block: Z[block].T @ (links[block] @ Z), _product_blocks(count, width))
+    return symmetric(sum(parts, np.zeros((width, width))))
+
+
+def _product_blocks(count: int, width: int) -> list[slice]:
+    return row_blocks(count, width, max(PRODUCT_CELLS // 2, 2 * width**2))
+
+
 def _of_differences(take: Callable[[Ints], Block], width: int, pairs: Ints, weights: Floats) -> Floats:
     """Σ w δδᵀ in float64, for rows of any dtype."""
 
     def of_block(block: slice) -> Floats:
         chosen, differences = pairs[block], np.empty((block.stop - block.start, width))
-        for piece in row_blocks(len(chosen), width, 2 * CACHE_CELLS):
+        for piece in row_blocks(len(chosen), width, 4 * CACHE_CELLS):
             differences[piece] = take(chosen[piece, 0])
             differences[piece] -= take(chosen[piece, 1])
         if (weights[block] != 1).any():
             differences *= np.sqrt(weights[block, None])
         return differences.T @ differences
 
-    blocks = row_blocks(len(pairs), width, max(PRODUCT_CELLS // 2, width**2))
-    return sum(threaded_products(of_block, blocks), np.zeros((width, width)))
+    return sum(threaded_products(of_block, _product_blocks(len(pairs), width)), np.zeros((width, width)))
 
 
 def _within_groups(members: Ints, group_of: Ints, points: Points) -> tuple[Floats, float]:
