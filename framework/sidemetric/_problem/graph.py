@@ -52,18 +52,21 @@ class PairGraph:
             return np.asarray(projected[which])
         result = projected.take(self._first[which], axis=0, mode="clip")
         result -= projected.take(self._second[which], axis=0, mode="clip")
-        return result
+        return np.asarray(result)
 
     def squared(self, projected: Floats) -> Floats:
         """δᵀAδ for each pair."""
         result, width = np.empty(len(self.pairs)), projected.shape[1]
+        parts = row_blocks(len(result), width, _THREAD_CELLS)
+        # Small temporaries are reused by the allocator without page faults, but threads need longer turns than that.
+        cells = 4 * CACHE_CELLS if len(parts) > 1 else CACHE_CELLS // 2 - 8
 
         def fill(part: slice) -> None:
-            for block in row_blocks(part.stop - part.start, width, 4 * CACHE_CELLS):
+            for block in row_blocks(part.stop - part.start, width, cells):
                 which = slice(part.start + block.start, part.start + block.stop)
                 result[which] = row_norms_squared(self.differences(projected, which))
 
-        threaded(fill, row_blocks(len(result), width, _THREAD_CELLS))
+        threaded(fill, parts)
         return result
 
     def backward(self, coefficients: Floats, projected: Floats) -> Floats:

@@ -4,6 +4,7 @@ import numpy as np
 
 from sidemetric._frame.points import Points
 from sidemetric._problem.formulations import Sums
+from sidemetric._support.linalg import inverse_root
 from sidemetric._support.types import Floats, Mask
 
 
@@ -26,7 +27,7 @@ def discriminating(sums: Sums, shrinkage: float) -> Floats:
     if sums.losses is not None:
         signed = sums.losses._scatter(sums.losses.weights)
         close, far = close + (sums.losses._spread + signed) / 2, far + (sums.losses._spread - signed) / 2
-    W = np.linalg.inv(np.linalg.cholesky(close)).T
+    W = inverse_root(close)
     return np.asarray(W @ np.linalg.eigh(W.T @ (far - close) @ W)[1][:, ::-1])
 
 

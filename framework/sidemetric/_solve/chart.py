@@ -5,16 +5,17 @@ that the scatter of the losses' pairs is diagonal and descending. There the Hess
 is cheap to estimate. A triangle leaves no rotation free, and lets a long axis turn towards a short one at first order.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from sidemetric._problem.graph import PairGraph
 from sidemetric._problem.problem import Problem
-from sidemetric._support.linalg import row_norms_squared, triangular_inverse
+from sidemetric._support.linalg import inverse_root, row_norms_squared, triangular_inverse
 from sidemetric._support.types import Floats
 
-_SAMPLED_PAIRS = 2048
+_SAMPLED_HINTS = 768
 
 
 class Chart:
@@ -51,25 +52,40 @@ class Chart:
         half += self._base.T @ self._graph.backward(self._losses._transposed @ multipliers, projected)
         return value + loss, np.multiply(half.ravel()[self._triangle], 2, dtype=float)
 
-    def curvature(self) -> Floats:
-        """An estimate of the Hessian's diagonal at the start."""
-        losses, graph = self._losses, self._graph
+    def preconditioner(self) -> Callable[[Floats], Floats]:
+        """Applies the inverse of an estimate of the Hessian at the start.
+
+        The estimate is diagonal, but for the entries on T's own diagonal. All of those lengthen every distance at
+        once, which couples them so strongly that they get a full block.
+        """
+        losses, graph, size = self._losses, self._graph, len(self._linear)
         projected = graph.project(self._base)
         multipliers = losses._evaluate(graph.squared(projected))[1]
         # A satisfied hinge has no curvature, but may soon be violated.
-        active = losses.weights * np.where(losses.hinge & (multipliers == 0), 0.02, 1)
-        weights = losses._transposed.power(2) @ active
-        which = np.arange(len(weights))
-        if len(which) > _SAMPLED_PAIRS:
-            which = np.random.default_rng(0).choice(len(weights), _SAMPLED_PAIRS, p=weights / weights.sum())
-            weights = np.full(len(weights), weights.sum() / _SAMPLED_PAIRS)
-        squares = graph.differences(projected, which).astype(float) ** 2 * np.sqrt(weights[which, None])
-        estimate = 8 * (squares.T @ squares)
+        weights, matrix = losses.weights * np.where(losses.hinge & (multipliers == 0), 0.02, 1), losses.matrix
+        if len(weights) > (count := max(_SAMPLED_HINTS, 4 * size)):
+            chosen = np.searchsorted(np.cumsum(weights), (np.arange(count) + 0.5) * (weights.sum() / count))
+            weights, matrix = np.full(count, weights.sum() / count), matrix[chosen]
+        used = np.unique(matrix.indices)
+        matrix, squares = matrix[:, used], graph.differences(projected, used).astype(float) ** 2
+        by_hint = (matrix @ squares) * np.sqrt(8 * weights[:, None])
+        squares *= np.sqrt(8 * (weights @ matrix.power(2)))[:, None]
+        rest = 2 * self._barrier
         if self._root is None:
             pulled = graph.backward(losses._transposed @ multipliers, projected)
-            estimate += 2 * np.abs(np.diag(self._linear) + np.sum(self._base * pulled, axis=0))[:, None]
-        estimate = estimate.ravel()[self._triangle] + 2 * self._barrier
-        return np.asarray(np.maximum(estimate, 1e-30 * estimate.max() + 1e-300))
+            rest = 2 * np.abs(np.diag(self._linear) + np.sum(self._base * pulled, axis=0))[self._triangle // size]
+        diagonal = (squares.T @ squares).ravel()[self._triangle] + rest
+        diagonal = np.maximum(diagonal, 1e-30 * diagonal.max() + 1e-300)
+        own = np.flatnonzero(self.start)
+        W = inverse_root(by_hint.T @ by_hint + np.diag(rest[own] + 0.02 * diagonal[own]))
+        block, inverse = W @ W.T, 1 / diagonal
+
+        def apply(vector: Floats) -> Floats:
+            result = inverse * vector
+            result[own] = block @ vector[own]
+            return result
+
+        return apply
 
     def gap_estimate(self, gradient: Floats) -> float:
         """Objective minus bound, to second order, where there is a D."""

@@ -1,6 +1,8 @@
 """Matrix-free descent on a factor of A, until the gap is verified."""
 
 import time
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -39,61 +41,102 @@ def minimise(
     rough: bool = False,
 ) -> Solution:
     """Descend from `factor`, or from the default start. If `rough`, stop on an estimate of the gap, unverified."""
-    assert problem.losses is not None
-    deadline = time.perf_counter() + (time_limit or np.inf)
-    limit, iterations, has_barrier = max_iter or _DEFAULT_ITERATIONS, 0, problem.D is not None
-    factor = _start(problem) if factor is None else factor
-    if not factor.size:
-        return Solution(factor=factor)
-    exact = problem.losses._graph
-    single = has_barrier and exact.products >= _SINGLE_FROM
-    graph = exact.astype(np.float32) if single else exact
-    # A cheap problem is taken well past the tolerance, because the gap is quadratic in the error of A.
-    aim = tol / (1 if rough else 2 if single else 100)
-    best, stalls = np.inf, 0
+    budget = _Budget(max_iter or _DEFAULT_ITERATIONS, time.perf_counter() + (time_limit or np.inf))
     with np.errstate(over="ignore", invalid="ignore"):
-        while iterations < limit and time.perf_counter() < deadline and stalls < 3:
-            chart = Chart(problem, factor if has_barrier else _lifted(problem, factor), graph)
-            search = QuasiNewton(chart, chart.start, chart.curvature(), 1e-6 if single else 1e-13)
-            steps, moving, near = 0, True, False
-            while moving and iterations < limit and time.perf_counter() < deadline:
-                if has_barrier and (near := chart.gap_estimate(search.gradient) <= aim * search.value):
-                    break
-                if steps >= 10 + iterations // 4 and (not has_barrier or chart.drift(search.point) > 0.5):
-                    break
-                moving = search.step()
-                steps, iterations = steps + 1, iterations + 1
-            factor = chart.factor(search.point)
-            stalls = stalls + 1 if search.value >= best - 1e-15 * abs(best) else 0
-            # An exact fit gains digits at every round, and columns in small units are settled only by the last ones.
-            vanishing = not has_barrier and moving and 1e-18 * gap_scale(problem) < search.value < best / 100
-            best = min(best, search.value)
-            if vanishing:
-                continue
-            if near and rough:
+        if problem.D is None:
+            factor = _on_bare_cone(problem, _whitened_start(problem) if factor is None else factor, tol, budget)
+        else:
+            start = geometric_mean(problem.C, problem.D) if factor is None else factor
+            factor = _with_barrier(problem, start, tol, budget, rough)
+    return Solution(factor=factor, iterations=budget.used)
+
+
+@dataclass
+class _Budget:
+    """The limits of one solve, and whether it is still getting anywhere."""
+
+    iterations: int
+    deadline: float
+    used: int = 0
+    best: float = np.inf
+    stalls: int = 0
+
+    def remains(self) -> bool:
+        return self.used < self.iterations and time.perf_counter() < self.deadline and self.stalls < 3
+
+    def steps(self, search: QuasiNewton) -> Iterator[bool]:
+        """Step while that is possible. Yields whether the round is long enough to be worth a new chart."""
+        long_enough = self.used + 6 + self.used // 3
+        while self.remains() and search.step():
+            self.used += 1
+            yield self.used >= long_enough
+
+    def end_round(self, value: float) -> None:
+        self.stalls = 0 if value < self.best - 1e-15 * abs(value) else self.stalls + 1
+        self.best = min(self.best, value)
+
+
+def _with_barrier(problem: Problem, factor: Floats, tol: float, budget: _Budget, rough: bool) -> Floats:
+    assert problem.losses is not None
+    exact = graph = problem.losses._graph
+    if exact.products >= _SINGLE_FROM:
+        graph = exact.astype(np.float32)
+    # A cheap problem is taken well past the tolerance, because the gap is quadratic in the error of A.
+    aim = tol if rough else tol / 100 if graph is exact else tol / 1.5
+    while budget.remains():
+        chart = Chart(problem, factor, graph)
+        search = QuasiNewton(chart, chart.start, chart.preconditioner(), 1e-13 if graph is exact else 1e-6)
+        near, drifted = chart.gap_estimate(search.gradient) <= aim * search.value, False
+        for long_enough in () if near else budget.steps(search):
+            near = chart.gap_estimate(search.gradient) <= aim * search.value
+            if near or (drifted := long_enough and chart.drift(search.point) > 0.5):
                 break
-            if near or not moving or not has_barrier:
-                gap = certify(problem, factor).gap
-                if gap <= (tol if near or stalls else aim):
-                    break
-                if single and (not moving or steps == 0):
-                    single, graph, best = False, exact, np.inf
-                elif near and steps == 0:
-                    aim /= 10
-    return Solution(factor=factor, iterations=iterations)
+        factor = chart.factor(search.point)
+        budget.end_round(search.value)
+        if drifted:
+            continue
+        if rough or not budget.remains() or certify(problem, factor).gap <= tol:
+            break
+        if near and not budget.stalls:
+            aim /= 2
+        elif graph is not exact:  # float32 has no more to give
+            graph, budget.best, budget.stalls = exact, np.inf, 0
+        else:
+            aim /= 100
+    return factor
 
 
-def _start(problem: Problem) -> Floats:
-    """The optimum without the losses; on the bare cone, the whitened identity at about the targets' size."""
-    if problem.D is not None:
-        return geometric_mean(problem.C, problem.D)
+def _on_bare_cone(problem: Problem, factor: Floats, tol: float, budget: _Budget) -> Floats:
+    assert problem.losses is not None
+    # Here the gap is linear in the error of A, so it goes as the root of what a step still gains. An exact fit gains
+    # all that is left at every step, and is followed far down: only its last digits settle columns in small units.
+    scale, aim = gap_scale(problem), tol**2
+    while factor.size and budget.remains():
+        chart = Chart(problem, _lifted(problem, factor), problem.losses._graph)
+        search = QuasiNewton(chart, chart.start, chart.preconditioner(), 1e-13)
+        near = True
+        for long_enough in budget.steps(search):
+            near = search.decrement <= aim * max(abs(search.value), 1e-6 * scale)
+            if near or long_enough:
+                break
+        factor = chart.factor(search.point)
+        budget.end_round(search.value)
+        if near or budget.stalls:
+            if certify(problem, factor).gap <= tol:
+                break
+            aim /= 10
+    return factor
+
+
+def _whitened_start(problem: Problem) -> Floats:
+    """The whitened identity, at about the size of the targets."""
     assert problem.losses is not None
     losses, W = problem.losses, problem._whitening[0]
     present = float(np.sum(W * (losses._spread @ W)))
     wanted = float(losses.weights @ np.abs(losses.target))
-    return (
-        np.asarray(W * np.sqrt(wanted / present)) if wanted and present else W[:, : 0 if not problem.C.any() else None]
-    )
+    if not wanted and not problem.C.any():  # A = 0 fits exactly
+        return W[:, :0]
+    return np.asarray(W * np.sqrt(wanted / present)) if wanted and present else W
 
 
 def _lifted(problem: Problem, factor: Floats) -> Floats:

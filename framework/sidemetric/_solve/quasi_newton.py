@@ -1,4 +1,4 @@
-"""Limited-memory BFGS with a diagonal preconditioner, one step at a time.
+"""Limited-memory BFGS with a preconditioner, one step at a time.
 
 scipy's L-BFGS-B takes no preconditioner, cannot be stopped on a duality gap, and costs more than the objective
 itself on small problems.
@@ -18,18 +18,25 @@ class QuasiNewton:
     """Minimises `function`, which returns a value and a gradient. `noise` is the value's relative rounding error."""
 
     def __init__(
-        self, function: Callable[[Floats], tuple[float, Floats]], start: Floats, curvature: Floats, noise: float
+        self,
+        function: Callable[[Floats], tuple[float, Floats]],
+        start: Floats,
+        precondition: Callable[[Floats], Floats],
+        noise: float,
     ) -> None:
-        self._function, self._inverse, self._noise = function, 1 / curvature, noise
+        self._function, self._precondition, self._noise = function, precondition, noise
         self._history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
         self._size = 1.0
         self.point = start
+        #: The fall in value that the last step promised, to first order.
+        self.decrement = np.inf
         self.value, self.gradient = function(start)
 
     def step(self) -> bool:
         """Take one step; False if no step lowers the value."""
         direction = self._direction()
         slope, length = _dot(self.gradient, direction), 1.0
+        self.decrement = -slope
         if not slope < 0:
             return False
         for _ in range(30):
@@ -47,7 +54,7 @@ class QuasiNewton:
         moved, change = point - self.point, gradient - self.gradient
         if (product := _dot(moved, change)) > 0:
             self._history.append((moved, change, 1 / product))
-            self._size = product / _dot(change, self._inverse * change)
+            self._size = product / _dot(change, self._precondition(change))
         self.point, self.value, self.gradient = point, value, gradient
         return True
 
@@ -56,7 +63,7 @@ class QuasiNewton:
         for moved, change, inverse in reversed(self._history):
             shares.append(inverse * _dot(moved, direction))
             direction -= shares[-1] * change
-        direction *= self._size * self._inverse
+        direction = self._size * self._precondition(direction)
         for (moved, change, inverse), share in zip(self._history, reversed(shares), strict=True):
             direction += (share - inverse * _dot(change, direction)) * moved
         return direction

@@ -54,6 +54,11 @@ def row_norms_squared(rows: Floats) -> Floats:
     return np.asarray(np.vecdot(rows, rows))
 
 
+def inverse_root(matrix: Floats) -> Floats:
+    """W with WᵀMW = I, for a positive definite M."""
+    return triangular_inverse(np.asarray(np.linalg.cholesky(matrix), dtype=float)).T
+
+
 def triangular_inverse(T: Floats) -> Floats:
     """The inverse of a lower triangle, by halves, so that nearly all the work is matrix products."""
     if len(T) <= 48:

@@ -18,7 +18,7 @@ class Setting:
     frame: Projection
 
     def without_correlations(self, scatter: Floats) -> Floats:
-        """A scatter matrix with only its diagonal in the user's columns. Zero where columns are not separate measures."""
+        """A scatter matrix's diagonal part in the user's columns; zero where columns are not separate measures."""
         basis = self.frame.basis
         if not self.standardised or self.frame.kernel is not None:
             return np.zeros_like(scatter)

@@ -54,7 +54,7 @@ def _prior_unless_refuted(trials: Trials, tell: Progress) -> float:
 
 
 def _best_on_path(trials: Trials, tell: Progress, patience: int) -> float:
-    """For known distances the held-out error is the goal itself: take the most shrinkage that nearly reaches its least."""
+    """For known distances, held-out error is the goal itself: take the most shrinkage that nearly minimises it."""
     errors: dict[float, float] = {}
     least, idle = np.inf, 0
     for multiple in _PATH:

@@ -15,7 +15,7 @@ from sidemetric._problem.formulations import Sums, regularized_problem, regulari
 from sidemetric._problem.local import is_local, localised
 from sidemetric._problem.problem import Problem
 from sidemetric._support.blocks import row_blocks
-from sidemetric._support.linalg import row_norms_squared, symmetric, triangular_inverse
+from sidemetric._support.linalg import inverse_root, row_norms_squared, symmetric
 from sidemetric._support.types import Floats
 from sidemetric._terms.hints import Hints
 from sidemetric._terms.terms import Pull, Scatter, Term
@@ -71,7 +71,7 @@ class Stretched:
         sums = self.shrunk(shrinkage)
         ridge = np.eye(len(sums.pull)) * (shrinkage / len(sums.pull))
         C = sums.pull + ridge
-        W = triangular_inverse(np.linalg.cholesky(C)).T
+        W = inverse_root(C)
         ratios, U = np.linalg.eigh(W.T @ (sums.push + ridge) @ W)
         # A ratio below 1 is noise. The cap on the spread of the stretch keeps D definite in floating point.
         stretch = np.maximum(ratios[::-1], 1) ** power
