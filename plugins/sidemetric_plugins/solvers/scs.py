@@ -11,7 +11,7 @@ class Scs(ConicSolver):
     name = "scs"
 
     def _memory(self, cones: list[int], cells: int) -> float:
-        return 600 * sum(size**2 for size in cones) + 350 * cells
+        return 1200 * sum(size**2 for size in cones) + 380 * cells
 
     def _settings(self) -> dict[str, Any]:
         accuracy = max(self.tol * 1e-3, 1e-13)

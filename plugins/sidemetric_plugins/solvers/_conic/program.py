@@ -5,6 +5,7 @@ import os
 import pickle
 import sys
 import threading
+import time
 from typing import Any
 
 import numpy as np
@@ -77,7 +78,15 @@ def _build(data: dict[str, Any]) -> tuple[Any, Any]:
     return A, cp.Problem(cp.Minimize(objective), constraints)
 
 
+def _die_with(parent: int) -> None:
+    """A parent that is killed cannot stop its child, which would hold a core and gigabytes for nothing."""
+    while os.getppid() == parent:
+        time.sleep(0.2)
+    os._exit(1)
+
+
 if __name__ == "__main__":
+    threading.Thread(target=_die_with, args=(os.getppid(),), daemon=True).start()
     # Native code may print, so the answer takes a copy of the pipe and all else goes to stderr.
     with os.fdopen(os.dup(1), "wb") as pipe, contextlib.redirect_stdout(sys.stderr):
         os.dup2(2, 1)

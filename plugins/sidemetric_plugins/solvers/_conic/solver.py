@@ -18,6 +18,8 @@ from sidemetric_plugins.solvers._conic.conditioning import conditioned
 # Native code answers Ctrl-C late or never. A problem beyond this many bytes takes long enough for that to matter, so
 # it runs in a child process, which can be killed.
 _CHILD_FROM = 2**25
+# What that process needs before it holds any problem: Python, numpy and cvxpy.
+_CHILD_BYTES = 2**27
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +46,7 @@ class ConicSolver(sm.Solver):
             if importlib.util.find_spec(package) is None:
                 return f"the package {package} is not installed (pip install {package})"
         needed = self._needed(problem, problem.dimension)
-        if needed <= min(_CHILD_FROM, self.max_memory * 2**30):
+        if needed < min(_CHILD_FROM, self.max_memory * 2**30):
             return None
         # Address space runs up to 1 GiB ahead of resident memory.
         allowed = min(self.max_memory * 2**30, max(_CHILD_FROM, available_memory() - 2**30))
@@ -79,7 +81,8 @@ class ConicSolver(sm.Solver):
             hinges = int(problem.losses.hinge.sum())
             rows = hinges + min(len(problem.losses.hinge) - hinges, unknowns + 1)
             cells, held = rows * (unknowns + 4), 16 * rank * problem.losses.matrix.shape[1]
-        return self._memory([rank if problem.D is None else 2 * rank], cells) + held
+        needed = self._memory([rank if problem.D is None else 2 * rank], cells) + held
+        return needed if needed < _CHILD_FROM else needed + _CHILD_BYTES
 
 
 def _solve_in_child(data: dict[str, Any], settings: dict[str, Any]) -> program.Answer:
