@@ -38,6 +38,7 @@ if _TYPE_CHECKING:
     from sidemetric._terms.terms import Push as Push
     from sidemetric._workflows.compare import compare as compare
     from sidemetric._workflows.comparison import Comparison as Comparison
+    from sidemetric._workflows.embed import embed as embed
     from sidemetric._workflows.learn import learn as learn
 
 __version__ = "1.0.0"
@@ -60,6 +61,7 @@ _HOMES = {
     "_terms.terms": ["PairLoss", "Pull", "Push"],
     "_workflows.compare": ["compare"],
     "_workflows.comparison": ["Comparison"],
+    "_workflows.embed": ["embed"],
     "_workflows.learn": ["learn"],
 }
 
