@@ -1,0 +1,139 @@
+"""Constraints that follow their rows into a fold."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from sidemetric._support.errors import InputError
+from sidemetric._support.types import Ints
+from sidemetric._terms.constraint import Constraint
+from sidemetric._terms.hints import Hints, lower
+from sidemetric._terms.items import Items
+from sidemetric._terms.positions import entries_of, positions, shown
+from sidemetric._workflows.task import Task
+from sidemetric.sklearn._callers import Callers
+
+_PASS_ROWS = "pass rows=np.arange(len(X)) to fit beside the constraints, which scikit-learn cuts along with X"
+
+
+class FoldItems(Items):
+    """Some rows of a larger table, known by `names`: their labels in it, or else their positions in it.
+
+    A row outside the fold gets a position past the fold's end. That keeps each hint in step with its value and its
+    weight, and such hints are dropped once they are terms.
+    """
+
+    def __init__(self, task: Task, names: Any, by_label: bool) -> None:
+        super().__init__(task.rows, lambda: task.points, task.options.rows_by, task.options.random_state)
+        self._names, self._labelled, self._known = names, by_label, names
+        #: Whether the constraint asked where any row is. If not, its row numbers cannot be the fold's.
+        self.consulted = False
+
+    def __len__(self) -> int:
+        return len(self._known)
+
+    def rows(self, entries: Any, name: str = "rows", width: int | None = None) -> Ints:
+        import pandas as pd
+
+        self.consulted = True
+        given = entries_of(entries, name, width)
+        if not self._labelled:
+            given = positions(given, name)
+        elif given.size and self._rows_by == "auto" and not all(isinstance(cell, str) for cell in given.flat):
+            raise InputError(
+                f"{name} names rows by number, and this may be a fold, in which the rows have moved; set "
+                f"rows_by='label' if the numbers are labels of the DataFrame's index, or {_PASS_ROWS}"
+            )
+        outside = given.ravel()[self._known.get_indexer(given.ravel()) < 0]
+        if len(outside):
+            self._known = self._known.append(pd.Index(outside).unique())
+        return np.asarray(self._known.get_indexer(given.ravel()).reshape(given.shape))
+
+    def per_row(self, values: Any, name: str = "values") -> NDArray[Any]:
+        self.consulted = True
+        if self._labelled:
+            if not hasattr(values, "iloc") or not values.index.is_unique or not values.index.isin(self._names).any():
+                raise InputError(f"{name} cannot follow its rows by label; give a pandas Series with the index of X")
+            if self._rows_by == "auto" and self._names.dtype.kind in "iu":
+                raise InputError(f"{name} could be meant by position or by label; set rows_by='label', or {_PASS_ROWS}")
+            return np.asarray(values.reindex(self._known))
+        if hasattr(values, "iloc") and self._rows_by == "auto" and list(values.index) != list(range(len(values))):
+            raise InputError(f"{name} has an index that is not 0, 1, 2 …; set rows_by='position' or rows_by='label'")
+        array = np.asarray(values) if hasattr(values, "__array__") else np.fromiter(values, dtype=object)
+        if (last := self._known.max()) >= len(array):
+            raise InputError(f"{name} has {len(array)} entries but there is a row {last}; give one for every row")
+        return np.asarray(array[self._known.to_numpy()])
+
+    def neighbors(self, k: int, rows: ArrayLike | None = None) -> Ints:
+        if len(self._known) > len(self._names):
+            raise InputError("it names rows outside this fold, and those have no neighbours here; use learn instead")
+        self.consulted = True
+        return super().neighbors(k, rows)
+
+
+def lowered(task: Task, constraints: Any, target: Constraint | None, rows: Any) -> list[Hints]:
+    """The hints of the constraints and of y, on the rows that `fit` was given."""
+    callers, several = (
+        Callers(),
+        hasattr(constraints, "__iter__") and not isinstance(constraints, Constraint | str | dict),
+    )
+    given = list(constraints) if several else [] if constraints is None else [constraints]
+    everything = given if target is None else [*given, target]
+    if callers.may_resample and isinstance(constraints, Iterator):
+        raise InputError("an iterator of constraints would be used up by the first fold; pass a list")
+    if callers.may_resample and len(given) == len(task.rows):
+        raise InputError(
+            "the list has as many constraints as X has rows, so scikit-learn cuts it as if it were a column; "
+            "merge them into fewer, or add an empty Pairs()"
+        )
+    if not given or (rows is None and not callers.may_resample):
+        if task.options.rows_by == "label" and task.rows.index is None and given:
+            raise InputError("rows_by='label' needs a pandas DataFrame, whose index holds the labels, or rows")
+        return lower(everything, task.items)
+
+    names, by_label = _names(task, rows, callers)
+    handed: list[FoldItems] = []
+
+    def items() -> FoldItems:
+        handed.append(FoldItems(task, names, by_label))
+        return handed[-1]
+
+    problems = lower(everything, items)
+    if sum(each.consulted for each in handed) != sum(len(hints.sources) for hints in problems) - (target is not None):
+        raise InputError(
+            "a constraint does not look its rows up by name, so it cannot follow them into a fold; "
+            "give it as a list of pairs, or use sidemetric.evaluate, which splits the items itself"
+        )
+    inside = np.arange(max(map(len, handed))) < len(names)
+    problems = [hints.within(inside) for hints in problems]
+    for hints in problems:
+        wanted = [source for source in hints.sources if source.name != "y"]
+        if wanted and not any(source.weight and term.weights.any() for source in wanted for term in source.terms):
+            where = "" if hints.attribute is None else f"attribute {hints.attribute!r}: "
+            raise InputError(
+                f"{where}no hint lies wholly among these {len(names):,} rows, of which the first is {shown(names[0])}; "
+                "check how the constraints name rows, or give more hints"
+            )
+    return problems
+
+
+def _names(task: Task, rows: Any, callers: Callers) -> tuple[Any, bool]:
+    """What the constraints call each row, and whether those names are labels."""
+    import pandas as pd
+
+    rows_by, index = task.options.rows_by, task.rows.index
+    if rows is not None:
+        given = entries_of(rows, "rows", None)
+        if len(given) != len(task.rows):
+            raise InputError(f"rows has {len(given)} entries but X has {len(task.rows)} rows; give one for each")
+        by_label = rows_by == "label" or (rows_by == "auto" and given.dtype.kind not in "iuf")
+        names = pd.Index(given if by_label else positions(given, "rows"))
+    elif index is not None and rows_by != "position" and callers.kept(index):
+        names, by_label = index, True
+    else:
+        raise InputError(f"X may be a fold, in which the constraints' row numbers would mean other rows; {_PASS_ROWS}")
+    if not names.is_unique:
+        raise InputError(f"two rows are both called {shown(names[names.duplicated()][0])}; give each a name of its own")
+    return names, by_label

@@ -1,0 +1,134 @@
+"""The transformer."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import fields
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from sidemetric._rows.open import open_rows
+from sidemetric._solve.solver import Solver
+from sidemetric._support.checks import one_of
+from sidemetric._support.errors import InputError
+from sidemetric._support.types import Floats, Progress
+from sidemetric._workflows.learn import fit
+from sidemetric._workflows.options import Options
+from sidemetric._workflows.task import Task
+from sidemetric.sklearn._folds import lowered
+from sidemetric.sklearn._target import Target
+
+
+class MetricLearner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Learn a metric from y, from constraints, or from both, and embed items so that it is Euclidean distance.
+
+    Parameters
+    ----------
+    target : "auto", "classes", "numeric" or "ignore"
+        What y is. "auto" takes text and class codes as classes and fractions as numeric, and asks about many different
+        whole numbers. "ignore" learns from the constraints alone, where y is meant for a later step.
+    solver, formulation, shrinkage, scale, kernel, kernel_params, n_components, rows_by, progress
+        As in `sidemetric.learn`.
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    metric_ : Metric
+    components_ : (axes, columns) ndarray
+        Absent with a kernel.
+    n_features_in_ : int
+    feature_names_in_ : (columns,) ndarray
+        Present if the columns had names.
+    """
+
+    def __init__(
+        self,
+        *,
+        target: str = "auto",
+        solver: str | Solver = "auto",
+        formulation: str = "regularized",
+        shrinkage: float | str = "auto",
+        scale: str = "auto",
+        kernel: str | Callable[..., Any] | None = None,
+        kernel_params: Mapping[str, Any] | None = None,
+        n_components: int | None = None,
+        rows_by: str = "auto",
+        progress: Progress | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.target = target
+        self.solver = solver
+        self.formulation = formulation
+        self.shrinkage = shrinkage
+        self.scale = scale
+        self.kernel = kernel
+        self.kernel_params = kernel_params
+        self.n_components = n_components
+        self.rows_by = rows_by
+        self.progress = progress
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, constraints: Any = None, rows: Any = None) -> Self:
+        """Learn the metric.
+
+        Parameters
+        ----------
+        X : (n, columns) items
+        y : (n,) classes, or (n,) or (n, k) numbers, optional
+            None and NaN mean unknown.
+        constraints : Constraint, or a list, optional
+            Under cross-validation they follow their rows by `rows` or by a DataFrame's index, or are refused.
+        rows : (n,) positions or labels, optional
+            What the constraints call each row of X, where X is part of a larger table. Hints on other rows are dropped.
+        """
+        use_y = one_of(self.target, "target", ("auto", "classes", "numeric", "ignore")) != "ignore" and y is not None
+        if not use_y and constraints is None:
+            raise InputError("there is nothing to learn from; pass constraints, or y with a target other than 'ignore'")
+        items = open_rows(self._checked(X, reset=True, ensure_min_samples=2))
+        if hasattr(self, "feature_names_in_"):
+            items.columns = tuple(self.feature_names_in_)
+        items.index = X.index if hasattr(X, "iloc") else None
+        task = Task(items, self._options(), [])
+        task.hints = lowered(task, constraints, Target(y, self.target, task.items) if use_y else None, rows)
+        self.metric_ = fit(task)
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        """Embed (n, columns) items as (n, axes) coordinates."""
+        check_is_fitted(self, "metric_")
+        return self.metric_.transform(self._checked(X, reset=False))
+
+    @property
+    def components_(self) -> Floats:
+        check_is_fitted(self, "metric_")
+        return self.metric_.components
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
+        """The metric's axis names."""
+        check_is_fitted(self, "metric_")
+        # Called for its check of input_features, which scikit-learn offers in no other public form.
+        OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+        return np.array(self.metric_.axis_names, dtype=object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "metric_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        tags.input_tags.sparse = True
+        return tags
+
+    def _checked(self, X: Any, **checks: Any) -> Any:
+        # NaN is left to the core, whose error names the row and the column.
+        return validate_data(self, X, accept_sparse="csr", ensure_all_finite=False, **checks)
+
+    def _options(self) -> Options:
+        given = {field.name: getattr(self, field.name) for field in fields(Options)}
+        if not isinstance(self.random_state, Integral):
+            given["random_state"] = int(check_random_state(self.random_state).randint(2**31 - 1))
+        return Options(**given)

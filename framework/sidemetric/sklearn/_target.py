@@ -1,0 +1,53 @@
+"""y as a constraint."""
+
+from collections.abc import Callable, Iterable
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from sidemetric._registry.registry import constraint
+from sidemetric._support.errors import InputError
+from sidemetric._terms.constraint import Constraint
+from sidemetric._terms.items import Items
+from sidemetric._terms.terms import PairLoss, Pull, Push
+
+_SURELY_CLASSES = 20
+
+
+class Target(Constraint):
+    """Labels or coordinates that are already in the order of X, because scikit-learn cuts y along with it."""
+
+    name = "y"
+
+    def __init__(self, y: Any, target: str, items: Callable[[], Items]) -> None:
+        self._values = np.asarray(y) if hasattr(y, "__array__") else np.asarray(y, dtype=object)
+        categorical = str(getattr(y, "dtype", "")) == "category"
+        self._target, self._items = "classes" if target == "auto" and categorical else target, items
+
+    def terms(self, items: Items) -> Iterable[Pull | Push | PairLoss]:
+        numeric = _is_numeric(self._values) if self._target == "auto" else self._target == "numeric"
+        return constraint("coordinates" if numeric else "labels", self._values).terms(self._items())
+
+
+def _is_numeric(y: Any) -> bool:
+    if y.dtype == object:
+        cells = [cell for cell in y.flat if cell is not None]
+        if not all(isinstance(cell, Real) for cell in cells):
+            return False
+        known = np.array(cells)
+    else:
+        known = y.ravel()
+    if known.dtype.kind not in "iuf":
+        return False
+    known = known[~np.isnan(known)]
+    values = np.unique(known)
+    if (values != np.floor(values)).any() or y.shape[1:] not in ((), (1,)):
+        return True
+    like_codes = known.dtype.kind != "f" and 4 * len(values) <= len(known) and values.min(initial=2) <= 1
+    if len(values) > _SURELY_CLASSES and not like_codes:
+        raise InputError(
+            f"its {len(values):,} different whole numbers could be classes or amounts; "
+            "set target='classes' or target='numeric'"
+        )
+    return False
