@@ -159,3 +159,20 @@ def test_distances_are_plain_and_in_the_users_units():
 def test_bad_input(draw, message):
     with pytest.raises(sm.InputError, match=message):
         draw()
+
+
+def test_column_weights_are_sorted_named_and_sum_to_one():
+    metric = sm.learn(pd.DataFrame(X, columns=["a", "b", r"$\c$", "d"]), Coordinates(X[:, 2]))
+    ax = plot.column_weights(metric, top=2, axes=new(1))
+    render(ax)
+    assert [label.get_text() for label in ax.get_yticklabels()][::2] == [r"$\c$", "the other 2"]
+    assert ax.patches[0].get_width() > 0.9
+    assert sum(bar.get_width() for bar in ax.patches) == pytest.approx(1)
+
+
+def test_a_comparison_shows_times_and_refusals():
+    result = sm.compare(X, Distances([(0, 60), (1, 120)], [3, 5]), solvers=["eigen", "lbfgs"], shrinkage=0.1)
+    times, gaps = plot.comparison(result, axes=new())
+    render(times)
+    assert [bar.get_width() for bar in times.patches] == [result.runs[1].seconds]
+    assert (times.texts[0].get_text(), gaps.texts[0].get_text()) == ("refused", "optimal")

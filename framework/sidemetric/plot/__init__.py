@@ -6,6 +6,8 @@ None changes matplotlib's settings.
 
 from sidemetric.plot._attributes import attributes
 from sidemetric.plot._before_after import before_after
+from sidemetric.plot._column_weights import column_weights
+from sidemetric.plot._comparison import comparison
 from sidemetric.plot._distances import distances
 
-__all__ = ["attributes", "before_after", "distances"]
+__all__ = ["attributes", "before_after", "column_weights", "comparison", "distances"]

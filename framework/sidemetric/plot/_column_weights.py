@@ -1,0 +1,53 @@
+"""The columns that a metric leans on."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from sidemetric._metric.metric import Metric
+from sidemetric._support.checks import whole_number
+from sidemetric.plot._canvas import BLUE, FAINT, PLAIN, panels, short
+from sidemetric.plot._scene import require_metric
+
+TOP = 15
+
+
+def size(count: int) -> tuple[float, float]:
+    return 7.5, 1.3 + 0.26 * count
+
+
+def column_weights(metric: Metric, *, top: int = TOP, axes: Any = None) -> Axes:
+    """Draw `Metric.column_weights` as bars, the largest first.
+
+    Parameters
+    ----------
+    metric : Metric
+        One without a kernel.
+    top : int
+        The most columns to name. The others share one bar.
+    axes : matplotlib Axes, optional
+
+    Returns
+    -------
+    Axes
+    """
+    require_metric(metric)
+    weights, columns = metric.column_weights, metric.columns
+    order = np.argsort(-weights, kind="stable")
+    named, others = np.split(order, [whole_number(top, "top")])
+    names = [short(columns[column], 40) if columns else f"column {column}" for column in named]
+    shares, colors = list(weights[named]), [BLUE] * len(named)
+    if len(others):
+        names.append(f"the other {len(others):,}")
+        shares.append(weights[others].sum())
+        colors.append(FAINT)
+    ax: Axes = panels(axes, 1, size(len(names)))[0]
+    bars = ax.barh(np.arange(len(names)), shares, color=colors)
+    ax.bar_label(bars, [f"{share:.1%}" for share in shares], padding=3, fontsize="small")
+    ax.set_yticks(np.arange(len(names)), names, **PLAIN)
+    ax.set(xlim=(0, 1.15 * max(shares)), ylim=(len(names) - 0.4, -0.6), xlabel="share of the metric")
+    ax.xaxis.set_major_formatter(PercentFormatter(1))
+    ax.set_title("Column weights")
+    return ax
