@@ -108,6 +108,7 @@ def test_unpadded_file_numbers_are_warned_of(X, tmp_path):
 def test_a_default_fit_makes_few_passes(folder, hints, monkeypatch):
     passes, batches = [], ParquetRows._batches
     monkeypatch.setattr(ParquetRows, "_batches", lambda self, rows: passes.append(rows) or batches(self, rows))
-    monkeypatch.setattr("sidemetric._frame.span._sample_spans_all", lambda *_: False)
+    monkeypatch.setattr("sidemetric._frame.span._sample_spans_all", lambda *_: False)  # which takes nearly every row
+    monkeypatch.setattr("sidemetric._problem.local.BATCH", 30)
     sm.learn(folder, hints)
     assert len(passes) <= 5

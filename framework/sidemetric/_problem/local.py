@@ -80,7 +80,9 @@ def _search(
 ) -> dict[type, _Near]:
     """Both sides at once, since one matrix of distances serves both."""
     found: dict[type, list[tuple[Ints, Ints, Floats]]] = {Pull: [], Push: []}
-    for batch in batches(term.group_of, rng):
+    chosen = list(batches(term.group_of, rng))
+    points.rows.expect(term.members[np.concatenate(chosen)])
+    for batch in chosen:
         rows, groups = term.members[batch], term.group_of[batch]
         coordinates = points.take(rows) if factor is None else points.take(rows) @ factor
         coordinates -= coordinates.mean(axis=0)
