@@ -62,7 +62,7 @@ def test_a_hundred_thousand_columns_are_never_dense(pairs, tmp_path):
 
 def test_wide_input_has_a_default_rank_and_is_not_standardised(pairs):
     items = documents(300, 1500)
-    auto, plain = (sm.learn(items, pairs, shrinkage=0.1, scale=scale) for scale in ("auto", "none"))
+    auto, plain = (sm.learn(items, pairs, scale=scale) for scale in ("auto", "none"))
     assert auto.report.rank == 256
     np.testing.assert_array_equal(auto.components, plain.components)
 

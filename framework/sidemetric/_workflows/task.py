@@ -55,6 +55,11 @@ class Task:
         """A fresh Items, so that no constraint's random draws depend on another's."""
         return Items(self.rows, lambda: self.points, self.options.rows_by, self.options.random_state)
 
+    @property
+    def standardise(self) -> bool:
+        """Whether columns are standardised. By default wide sparse ones are not: rare words would weigh the most."""
+        return self.options.scale == "standard" if self.rows.wide_sparse else self.options.standardise
+
     @cached_property
     def points(self) -> Points:
         """The items in the frame, which is fitted on first use."""
@@ -62,8 +67,7 @@ class Task:
         options.tell("reading items", 0, 1)
         frame = fit_frame(
             self.rows,
-            # Standardising a wide sparse table would give its rarest words the most weight.
-            standardise=options.scale == "standard" if self.rows.wide_sparse else options.standardise,
+            standardise=self.standardise,
             normalise=not options.classic,
             kernel=options.kernel,
             kernel_params=options.kernel_params,
@@ -88,7 +92,7 @@ class Task:
         if options.classic:
             return Posed(*classic_problem(localised(hints, points, seed), points), None)
         if isinstance(options.shrinkage, str):
-            setting = Setting(seed, options.standardise, points.frame.projection)
+            setting = Setting(seed, self.standardise, points.frame.projection)
             form, shrinkage = choose_shrinkage(hints, points, setting, options.tell)
             return Posed(form.problem(shrinkage), form.shrunk(shrinkage), shrinkage)
         sums, shrinkage = regularized_sums(localised(hints, points, seed), points), float(options.shrinkage)
