@@ -22,7 +22,7 @@ _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 # The core words its advice for Python. Quoted text is matched first so that the user's own names are left alone.
 _PYTHON = re.compile(
     r"(?<!\w)'[^'\n]*'|\b(?P<option>formulation|scale|kernel|solver|shrinkage)='(?P<value>\w+)'"
-    r"|(?<![\w/.-])(?P<name>n_components|max_iter|time_limit|tol|random_state)(?![\w/]|\.\w)"
+    r"|(?<![\w/.-])(?P<name>n_components|max_iter|time_limit|tol|random_state|base_rate)(?![\w/]|\.\w)"
     r"|(?<=use )(?P<kind>Coordinates)"
 )
 

@@ -21,6 +21,7 @@ from sidemetric._support.blocks import row_blocks
 from sidemetric._support.errors import InputError, did_you_mean, listed
 from sidemetric._support.memory import require_memory
 from sidemetric._support.types import Floats, Ints
+from sidemetric._workflows.embed import embed
 
 
 def open_items(path: str, metric: Metric, flags: FileFlags, console: Console, *, need_id: bool = True) -> ItemFile:
@@ -83,6 +84,14 @@ class Embedder:
             start += len(wave)
 
     def _here(self) -> Iterator[tuple[Ints, Floats]]:
+        sheet = self.items.sheet
+        for rows, block in self._values():
+            coordinates = self.metric.transform(block) if len(rows) else np.empty((0, len(self.metric.axis_names)))
+            for row in rows[~np.isfinite(coordinates).all(axis=1)][:1]:
+                raise InputError(f"{sheet.source}, {sheet.unit} {sheet.lines[row]}: its numbers are too large to embed")
+            yield rows, coordinates
+
+    def _values(self) -> Iterator[tuple[Ints, Any]]:
         policy, touched, total = self.flags.missing, 0, len(self.items.sheet)
         for start, block in self.items.blocks():
             self.console.progress("embedding", start, total)
@@ -93,16 +102,19 @@ class Embedder:
                     rows, block = rows[~gappy], block[~gappy]
                 else:
                     block = np.where(gaps, self.metric._model.means, block)
-            coordinates = self.metric.transform(block) if len(rows) else np.empty((0, len(self.metric.axis_names)))
-            for row in rows[~np.isfinite(coordinates).all(axis=1)][:1]:
-                sheet = self.items.sheet
-                raise InputError(f"{sheet.source}, {sheet.unit} {sheet.lines[row]}: its numbers are too large to embed")
-            yield rows, coordinates
+            yield rows, block
+        if policy == "drop" and touched == total:
+            raise InputError(f"every row of {self.items.sheet.source} has a gap; use --missing mean")
         if touched:
             done = "dropped" if policy == "drop" else "used the training means in"
             self.console.say(f"{self.items.sheet.source}: {done} {counted(touched, 'row')} with gaps")
-        if policy == "drop" and touched == total:
-            raise InputError(f"every row of {self.items.sheet.source} has a gap; use --missing mean")
+
+    def laid_out(self, method: str, options: dict[str, Any]) -> tuple[Ints, Floats]:
+        """The items that are kept, laid out by a manifold method."""
+        require_memory(16 * len(self.items.sheet) * len(self.items.features), "--embedding", "lay out a sample")
+        rows, values = map(np.concatenate, zip(*self._values(), strict=True))
+        self.console.progress(f"laying out by {method}", 0, None)
+        return rows, embed(self.metric, values, method, **options)
 
     def whole(self) -> tuple[Ints, Floats]:
         """All of `blocks` at once."""

@@ -15,13 +15,15 @@ def evaluate(
     files: FileFlags,
     *,
     folds: Annotated[int, typer.Option(min=2, metavar="N", help="How many parts to hold out in turn.")] = 5,
+    worst: Annotated[int, typer.Option(min=0, metavar="N", help="How many of the worst-fitted hints to list.")] = 5,
     solver: SolverName = "auto",
     learning: LearnFlags,
     console: Console,
 ) -> None:
     """Tell whether the side information helps.
 
-    Scores the metric that `fit` would learn on held-out items, beside plain Euclidean distance.
+    Scores the metric that `fit` would learn on held-out items, beside plain Euclidean distance. Then lists the
+    columns that it leans on, and the hints that it fits worst.
 
     \b
     Examples:
@@ -29,11 +31,16 @@ def evaluate(
       sidemetric evaluate crabs.csv --attribute sp --attribute sex --json
     """
     import sidemetric as sm
+    from sidemetric._cli import explain
     from sidemetric._cli.job import prepare
     from sidemetric._cli.settings import solver_of
 
     chosen = solver_of(solver, learning)
     job = prepare(items, hints, files, learning, console)
     evaluation = sm.evaluate(job.rows, job.constraints, folds=folds, solver=chosen, **job.options)
+    metric = sm.learn(job.rows, job.constraints, solver=chosen, **job.options)
+    leaning, weights = explain.column_weights(metric, job)
+    doubts, misfits = explain.worst_hints(metric, job, worst) if worst else ("", [])
+    text = "\n\n".join(filter(None, [str(evaluation), leaning and f"The metric leans on {leaning}.", doubts]))
     data = {"helped": evaluation.helped, "verdict": evaluation.verdict, **asdict(evaluation)}
-    console.show(str(evaluation), {**job.summary.data, **data})
+    console.show(text, {**job.summary.data, **data, "column_weights": weights, "worst_hints": misfits})

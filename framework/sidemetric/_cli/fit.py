@@ -16,6 +16,12 @@ def fit(
     hints: HintFlags,
     files: FileFlags,
     *,
+    calibrate: Annotated[
+        bool, typer.Option("--calibrate", help="Learn match probabilities on held-out items, for `neighbors`.")
+    ] = False,
+    base_rate: Annotated[
+        float | None, typer.Option(metavar="X", help="With --calibrate, the share of matches among pairs to be judged.")
+    ] = None,
     solver: SolverName = "auto",
     learning: LearnFlags,
     console: Console,
@@ -29,6 +35,7 @@ def fit(
       sidemetric fit crabs.csv --attribute sp --attribute sex -o model.npz
     """
     import sidemetric as sm
+    from sidemetric._cli import explain
     from sidemetric._cli.job import input_files, prepare
     from sidemetric._cli.settings import solver_of
     from sidemetric._files.write import check_output
@@ -38,18 +45,27 @@ def fit(
         raise InputError(
             f"-o {output}: fit writes a model, so name a file such as model.npz; `transform` writes tables"
         )
+    if base_rate is not None and not calibrate:
+        raise InputError("--base-rate is for match probabilities; pass --calibrate too")
     chosen = solver_of(solver, learning)
     job = prepare(items, hints, files, learning, console)
     metric = sm.learn(job.rows, job.constraints, solver=chosen, **job.options)
+    console.say("Fit       " + str(metric.report).replace("\n", "\n          "))
+    leaning, weights = explain.column_weights(metric, job)
+    if leaning:
+        console.say(f"Leans on  {leaning}")
+    if calibrate:
+        console.progress("calibrating", 0, None)
+        metric = sm.calibrate(metric, job.rows, job.constraints, base_rate=base_rate, refit=True, rows_by="position")
+        console.say(f"Matches   more likely than not below a distance of {metric.threshold:.4g}")
 
     sheet, names, used = job.items.sheet, job.items.names, set(job.items.features)
     notes: dict[str, object] = {"id": files.id and names.heading, "first_row": names.first}
     if not sheet.header and len(used) < len(sheet.columns):
         notes["layout"] = [int(heading in used) for heading in sheet.columns]
     sm.Metric(replace(metric._model, notes=notes)).save(output)
-
-    console.say("Fit       " + str(metric.report).replace("\n", "\n          "))
     console.say(f"Saved     {output}, with {counted(len(metric.axis_names), 'axis')}: {listed(metric.axis_names)}")
-    console.show("", {"model": output, **job.summary.data, "axes": metric.axis_names, "report": asdict(metric.report)})
+    result = {"axes": metric.axis_names, "report": asdict(metric.report), "column_weights": weights}
+    console.show("", {"model": output, **job.summary.data, **result, "threshold": metric.threshold if calibrate else None})
     if metric.report.status != "optimal":
         raise typer.Exit(UNVERIFIED)

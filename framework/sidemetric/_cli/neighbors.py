@@ -21,7 +21,9 @@ def neighbors(
     files: FileFlags,
     console: Console,
 ) -> None:
-    """List each item's nearest items under the learned distance.
+    """List each item's nearest items, by the learned distance.
+
+    A model from `fit --calibrate` also gives the probability that each neighbour is a match.
 
     \b
     Examples:
@@ -51,6 +53,7 @@ def neighbors(
             f"-k is {k} but there {'is' if most == 1 else 'are'} only {counted(most, 'item')} to choose from"
         )
     query_names, names = labels(asking), labels(file)
+    curve = metric._model.calibration
 
     def blocks() -> Iterator[dict[str, Any]]:
         # Each call centres the points afresh, so blocks are tall enough for that to cost little.
@@ -64,6 +67,7 @@ def neighbors(
                 "rank": np.tile(np.arange(1, k + 1), len(distances)),
                 "neighbor": names.take(found),
                 "distance": distances.ravel(),
+                **({} if curve is None else {"match_probability": curve.probability(distances.ravel())}),
                 **{f"query_{name}": values.take(asked) for name, values in own.items()},
                 **{f"neighbor_{name}": values.take(found) for name, values in theirs.items()},
             }

@@ -1,11 +1,16 @@
 """``sidemetric transform``."""
 
 from collections.abc import Iterator
-from typing import Any
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
 
 from sidemetric._cli.console import Console, counted
 from sidemetric._cli.flags import FileFlags, ItemsPath, Keep, ModelPath, OutputPath
 from sidemetric._support.errors import InputError
+
+Embedding = StrEnum("Embedding", ["mds", "isomap", "lle", "laplacian", "tsne"])
 
 
 def transform(
@@ -14,6 +19,13 @@ def transform(
     *,
     output: OutputPath = "-",
     keep: Keep = None,
+    embedding: Annotated[
+        Embedding | None, typer.Option(help="Lay the items out by a manifold method that uses the learned distance.")
+    ] = None,
+    embedding_option: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=X", help="Such as n_components=3, n_neighbors=20 or random_state=1. Repeatable."),
+    ] = None,
     files: FileFlags,
     console: Console,
 ) -> None:
@@ -23,30 +35,36 @@ def transform(
     Examples:
       sidemetric transform model.npz items.csv --keep species -o embedding.csv
       sidemetric transform model.npz vectors.npy -o embedding.npy
+      sidemetric transform model.npz items.csv --embedding tsne -o map.csv
     """
     import numpy as np
 
     import sidemetric as sm
     from sidemetric._cli.embedding import Embedder, carried, labels, open_items
     from sidemetric._cli.output import checked_format, write_result
+    from sidemetric._cli.settings import assignments
 
     form = checked_format(output, [model, items], console)
     if form == "npy" and keep:
         raise InputError(".npy holds only numbers; to keep columns, write .csv or .parquet")
+    if embedding_option and embedding is None:
+        raise InputError("--embedding-option needs a method; pass --embedding too")
     metric = sm.load(model)
     file = open_items(items, metric, files, console)
-    axes, blocks = metric.axis_names, Embedder(metric, file, files, console).blocks()
-
-    beside = carried(file, keep)
+    beside, embedder = carried(file, keep), Embedder(metric, file, files, console)
+    if embedding is None:
+        axes, blocks = metric.axis_names, embedder.blocks()
+    else:
+        layout = embedder.laid_out(embedding.value, assignments(embedding_option, "--embedding-option"))
+        axes, blocks = [f"{embedding}_{number + 1}" for number in range(layout[1].shape[1])], iter([layout])
     if file.names.ids is not None or files.missing == "drop":
         beside = {file.names.heading or "row": labels(file), **beside}
     beside = {f"{name}_given" if name in axes else name: values for name, values in beside.items()}
 
     def with_names() -> Iterator[dict[str, Any]]:
         for rows, coordinates in blocks:
-            yield {name: values.take(rows) for name, values in beside.items()} | dict(
-                zip(axes, coordinates.T, strict=True)
-            )
+            given = {name: values.take(rows) for name, values in beside.items()}
+            yield given | dict(zip(axes, coordinates.T, strict=True))
 
     def in_place() -> Iterator[dict[str, Any]]:
         """With no ids to go by, a dropped item keeps its row, as NaN."""
@@ -58,11 +76,5 @@ def transform(
             yield dict(zip(axes, filled.T, strict=True))
         yield dict.fromkeys(axes, np.full(len(file.sheet) - done, np.nan))
 
-    write_result(
-        output,
-        form,
-        in_place() if form == "npy" else with_names(),
-        len(file.sheet),
-        counted(len(axes), "axis"),
-        console,
-    )
+    table = in_place() if form == "npy" else with_names()
+    write_result(output, form, table, len(file.sheet), counted(len(axes), "axis"), console)
