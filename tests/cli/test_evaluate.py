@@ -8,8 +8,11 @@ import sidemetric as sm
 
 @pytest.fixture
 def pairs(items):
-    """Every pair's true verdict, but for 003 and 005."""
-    verdicts = {(a, b): (a - b) % 3 == 0 or (a, b) == (3, 5) for a, b in combinations(range(30), 2)}
+    """Every pair's true verdict, but for 003 and 006. The items' y and z become loud, to mislead raw distance."""
+    items[["y", "z"]] *= 100
+    items["x"] += np.arange(30) % 3 * 30
+    items.to_csv("items.csv", index=False)
+    verdicts = {(a, b): (a - b) % 3 == 0 and (a, b) != (3, 6) for a, b in combinations(range(30), 2)}
     return "".join(f"{a:03},{b:03},{same}\n" for (a, b), same in verdicts.items())
 
 
@@ -18,8 +21,8 @@ def test_evaluate_finds_the_gain_the_column_and_the_mistaken_hint(run, pairs):
     data = run(line + " --json", p=pairs).json
     assert data["helped"]
     assert data["column_weights"]["x"] > 0.7
-    assert [each["rows"] for each in data["worst_hints"]] == [["003", "005"]]
-    assert "003, 005 (pairs)" in run(line).out
+    assert [each["rows"] for each in data["worst_hints"]] == [["003", "006"]]
+    assert "003, 006 (pairs)" in run(line).out
 
 
 def test_too_few_hints_is_said_and_the_json_stays_valid(run, items):
@@ -33,4 +36,6 @@ def test_a_calibrated_model_gives_match_probabilities(run, items, pairs):
     table = run("neighbors m.npz items.csv -k 29").table
     asked, found = (items.iloc[table[name].astype(int)] for name in ("query", "neighbor"))
     np.testing.assert_allclose(table.match_probability, sm.load("m.npz").match_probability(asked, found))
-    assert ((table.distance < result.json["threshold"]) == (asked.kind.to_numpy() == found.kind.to_numpy())).mean() > 0.9
+    assert (
+        (table.distance < result.json["threshold"]) == (asked.kind.to_numpy() == found.kind.to_numpy())
+    ).mean() > 0.9

@@ -20,6 +20,7 @@ CASES = [
     ("groups", "000,a\n003,a\n001,b\n004,b", Groups([[0, 3], [1, 4]])),
     ("distances", "from;to;km\n000;001;8\n000;002;16,5", KNOWN),
     ("distances", ",000,001,002\n000,0,8,\n001,8,0,\n002,16.5,,0", KNOWN),
+    ("distances", "002,001,000,\n16.5,8,0,000\n,0,8,001\n0,,16.5,002", KNOWN),
     ("bounds", "a,b,max,min\n000,003,1,\n000,001,,9", Bounds([(0, 3), (0, 1)], [np.nan, 9], [1, np.nan])),
     ("coordinates", "id,e,n,note\n000,0,0,hi\n001,8,1,\n005,16,3,", Coordinates([[0, 0], [8, 1], [16, 3]], [0, 1, 5])),
     ("triplets", "anchor,negative,positive\n000,001,003\n001,002,004", Triplets([(0, 3, 1), (1, 4, 2)])),
@@ -41,8 +42,8 @@ def test_arrays_of_hints_and_a_column_of_another_file(run, items):
     matrix[0, 1:3] = 8, 16.5
     np.save("x.npy", X)
     np.save("d.npy", matrix)
-    np.save("p.npy", [[0, 3, 1], [1, 4, 1], [0, 1, 0]])
-    assert run("fit x.npy -c distances=d.npy -c pairs=p.npy --shrinkage 0.1 -o m.npz").code == 0
+    np.savetxt("p.txt", [[0, 3, 1], [1, 4, 1], [0, 1, 0]])
+    assert run("fit x.npy -c distances=d.npy -c pairs=p.txt --shrinkage 0.1 -o m.npz").code == 0
     np.testing.assert_allclose(sm.load("m.npz").matrix, sm.learn(X, [KNOWN, PAIRS], shrinkage=0.1).matrix, rtol=1e-6)
     items[::-1].to_csv("all.csv", index=False)
     assert "30 items in 3 classes" in run(FIT + "--id name -c labels=all.csv#kind").err
@@ -60,6 +61,7 @@ def test_arrays_of_hints_and_a_column_of_another_file(run, items):
             "a,b,same\n000,001,no\n000,003,yes\n004,004,no\n001,002,no",
             "line 4: this line pairs item '004' with",
         ),
+        ("pairs", "a,b,distance\n000,003,0\n001,002,1", "these are distances"),
         ("distances", "a,b,d\n000,001,1\n000,002,-2\n001,002,1", "h.csv, line 3: the value is -2"),
         ("distances", ",000,001\n000,0,1\n001,2,0", "h.csv, line 2: a distance is 1 but its mirror image is 2"),
         ("bounds", "a,b,lower,upper\n000,001,1,2\n000,002,3,2", "h.csv, line 3: lower is 3, above upper"),

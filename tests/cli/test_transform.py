@@ -85,4 +85,6 @@ def test_a_query_without_ids_finds_its_own_item(run, items, embedding):
 def test_a_manifold_layout_is_that_of_embed(run, items, embedding):
     table = run("transform m.npz items.csv --embedding isomap --embedding-option n_neighbors=12").table
     assert list(table) == ["name", "isomap_1", "isomap_2"]
-    np.testing.assert_allclose(table.iloc[:, 1:], sm.embed(sm.load("m.npz"), items, "isomap", n_neighbors=12), atol=1e-8)
+    np.testing.assert_allclose(
+        table.iloc[:, 1:], sm.embed(sm.load("m.npz"), items, "isomap", n_neighbors=12), atol=1e-8
+    )

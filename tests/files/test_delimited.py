@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sidemetric._files import numbers
 from sidemetric._files.read import read_sheet
 from sidemetric._files.sheet import Reading
-from sidemetric._support.errors import InputError
+from sidemetric._support.errors import InputError, SidemetricWarning
 
 CLEAN = "id,mass,length\n007,1234.5,1\nZoë,2.25,-2\nc,3,3\n"
 FORMS = {
@@ -30,7 +30,7 @@ FORMS = {
     "spaces": CLEAN.replace(",", " , ").replace("Zoë", '"Zoë"').encode(),
     "aligned": CLEAN.replace(",", "   ").encode(),
     "trailing separators": CLEAN.replace("\n", ",\n").encode(),
-    "totals": (CLEAN + "Total,1239.75,2\n\nSource: the survey\n").encode(),
+    "footer": (CLEAN + "\nSource: the survey\n").encode(),
     "protected id": CLEAN.replace("007", '"=""007"""').encode(),
 }
 
@@ -61,7 +61,8 @@ def test_files_as_people_save_them_read_as_the_clean_one(read, form):
         ("a,oops,2\nb,3,5\nc,1,1\n", ["column1", "column2", "column3"], [1, 2, 3]),
         ("x,y\nbad,worse\n3,5\n4,1\n2,2\n", ["x", "y"], [2, 3, 4, 5]),
         (",x\n0,1.5\n1,2.5\n", ["", "x"], [2, 3]),
-        ("0,1,2\n5,1,7\n2,2,9\n", ["0", "1", "2"], [2, 3]),
+        ("0,1,2\n5,1.5,7\n2,2,9\n", ["0", "1", "2"], [2, 3]),
+        ("0,1,cat\n5,1.5,dog\n2,2,cat\n", ["column1", "column2", "column3"], [1, 2, 3]),
         ("x\ty\nr1\t1\t2\nr2\t3\t4\n", ["", "x", "y"], [2, 3]),
         ("# x y\n1.0e0 2.0e0\n3.0e0 5.0e0\n", ["x", "y"], [2, 3]),
         ('n,x\n"two\nlines",1\n\nb,2\n', ["n", "x"], [2, 5]),
@@ -82,8 +83,14 @@ def test_a_first_line_that_names_items_is_a_hint(read, content, header):
     assert read(content, is_item={"a", "b", "c"}.__contains__).header is header
 
 
-def test_numeric_headings_are_asked_about(read):
-    content = "name,400,410,420\na,1,7,2\nb,5,1,3\n"
+def test_a_row_of_totals_is_no_item(read):
+    with pytest.warns(SidemetricWarning, match="line 5: skipped 'Total'"):
+        assert len(read(CLEAN + "Total,1239.75,2\n")) == 3
+
+
+@pytest.mark.parametrize("headings", ["400,410,420", "1990,2019,2020", "0,1,2"])
+def test_numeric_headings_are_asked_about(read, headings):
+    content = f"name,{headings}\na,1,7,2\nb,5,1,3\n"
     with pytest.raises(InputError, match="--header-line 1"):
         read(content)
     assert len(read(content, header_line=1)) == len(read(content, expected=["Name"])) == 2

@@ -46,6 +46,7 @@ def test_unknown_headings_are_not_guessed_among_spare_columns():
         (4, "4", "If this file counts from 1, pass --first-row 1"),
         (4, "-1", "row number, 0 to 3"),
         (4, "2.5", "names no item"),
+        (2000, "1,000", "names no item"),
         (4, "ann", "pass --id COLUMN"),
     ],
 )

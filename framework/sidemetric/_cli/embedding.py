@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+import sidemetric as sm
 from sidemetric._cli.cluster import lazy
 from sidemetric._cli.console import Console, counted
 from sidemetric._cli.flags import FileFlags
@@ -21,7 +22,6 @@ from sidemetric._support.blocks import row_blocks
 from sidemetric._support.errors import InputError, did_you_mean, listed
 from sidemetric._support.memory import require_memory
 from sidemetric._support.types import Floats, Ints
-from sidemetric._workflows.embed import embed
 
 
 def open_items(path: str, metric: Metric, flags: FileFlags, console: Console, *, need_id: bool = True) -> ItemFile:
@@ -114,7 +114,7 @@ class Embedder:
         require_memory(16 * len(self.items.sheet) * len(self.items.features), "--embedding", "lay out a sample")
         rows, values = map(np.concatenate, zip(*self._values(), strict=True))
         self.console.progress(f"laying out by {method}", 0, None)
-        return rows, embed(self.metric, values, method, **options)
+        return rows, sm.embed(self.metric, values, method, **options)
 
     def whole(self) -> tuple[Ints, Floats]:
         """All of `blocks` at once."""

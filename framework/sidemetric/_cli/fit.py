@@ -66,6 +66,8 @@ def fit(
     sm.Metric(replace(metric._model, notes=notes)).save(output)
     console.say(f"Saved     {output}, with {counted(len(metric.axis_names), 'axis')}: {listed(metric.axis_names)}")
     result = {"axes": metric.axis_names, "report": asdict(metric.report), "column_weights": weights}
-    console.show("", {"model": output, **job.summary.data, **result, "threshold": metric.threshold if calibrate else None})
+    console.show(
+        "", {"model": output, **job.summary.data, **result, "threshold": metric.threshold if calibrate else None}
+    )
     if metric.report.status != "optimal":
         raise typer.Exit(UNVERIFIED)

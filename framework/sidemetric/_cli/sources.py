@@ -118,6 +118,11 @@ def open_table(request: Request, items: Sheet, names: ItemNames, reading: Readin
     )
     table = Table(sheet.columns, names, source=sheet.source, lines=sheet.lines, header=sheet.header)
     table._unit = sheet.unit
+    first = [column.sample[0] for column in sheet.columns.values()]
+    if not sheet.header and sheet.unit == "line" and len(first) > 1 and first == list(map(str, range(len(first)))):
+        sheet.notes.append(
+            f"read line {sheet.lines[0]}, {','.join(first[:4])}, as a hint; if it is a header, remove it"
+        )
     if part is not None:
         table = table.per_item()
         table._headings = {heading: heading for heading in expand(sheet, [part], str(request))}
@@ -171,6 +176,6 @@ def _refuse_doubtful_numbers(table: Table) -> None:
     rows = np.unique(np.concatenate(list(table._named.values())))
     if (heading := names.rival({str(row) for row in rows.tolist()})) is not None:
         raise InputError(
-            f"{table._source}: its numbers could be row numbers from 0, or the ids in column {heading!r} of the items; "
+            f"{table.source}: its numbers could be row numbers from 0, or the ids in column {heading!r} of the items; "
             f"pass --id {heading!r} if they are ids, or --first-row 0 if they are row numbers"
         )

@@ -13,11 +13,11 @@ from sidemetric._files import numbers
 from sidemetric._files.column import Column, tidy
 from sidemetric._files.header import Row
 from sidemetric._files.sheet import Sheet, numbered, unique_headings
-from sidemetric._support.errors import InputError
+from sidemetric._support.errors import InputError, warn
 from sidemetric._support.memory import require_memory
 from sidemetric._support.types import Ints
 
-_SUMMARY = re.compile(r"(grand )?totals?:?|sum:?|average:?", re.IGNORECASE)
+_SUMMARY = re.compile(r"(grand )?totals?:?|(sum|average|mean):?", re.IGNORECASE)
 
 
 def filled_rows(records: Iterable[tuple[int, list[str]]]) -> Iterable[Row]:
@@ -47,7 +47,7 @@ def assemble(source: str, top: list[Row], start: int, header: bool, body: list[A
     for array in body:
         if not keep.all():
             keep |= _filled(array)
-    notes += _drop_footer(body, lines, keep)
+    notes += _drop_footer(source, body, lines, keep)
     if not keep.any():
         raise InputError(f"{source} has a header and no rows below it")
     if not keep.all():
@@ -105,7 +105,7 @@ def _filled(array: Any) -> Any:
     return pc.not_equal(pc.utf8_trim_whitespace(array), "").to_numpy(zero_copy_only=False)
 
 
-def _drop_footer(body: list[Any], lines: Ints, keep: Any) -> list[str]:
+def _drop_footer(source: str, body: list[Any], lines: Ints, keep: Any) -> list[str]:
     """Unmark in `keep` the totals and remarks that end a table."""
     notes: list[str] = []
     last = np.flatnonzero(keep)[-6:].tolist()
@@ -119,5 +119,8 @@ def _drop_footer(body: list[Any], lines: Ints, keep: Any) -> list[str]:
         if not (remark or (unique and any(map(numbers.is_number, rest)))):
             break
         keep[row] = False
-        notes.insert(0, f"skipped line {lines[row]}, {first[:40]!r}, below the table")
+        if remark:
+            notes.insert(0, f"skipped line {lines[row]}, {first[:40]!r}, below the table")
+        else:
+            warn(f"{source}, line {lines[row]}: skipped {first!r} as a summary; if it is an item, rename it")
     return notes

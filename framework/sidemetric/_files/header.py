@@ -1,12 +1,11 @@
 """Finding where a table starts, below any title, and whether its first row is headings or data."""
 
-from collections import Counter
 from itertools import pairwise
 from typing import NamedTuple
 
 from sidemetric._files import numbers
 from sidemetric._files.sheet import Reading
-from sidemetric._support.errors import InputError
+from sidemetric._support.errors import InputError, warn
 from sidemetric._terms.cells import find_heading
 
 #: How many rows at the top are looked at, and how many columns of them.
@@ -59,15 +58,12 @@ class _Top:
             index = min(start + 5, len(self.rows))
         above = [each for each in range(start, index) if not self.is_title(each)]
         if not self.valued and above:
-            # All text: a cell that comes again below is a value, such as a class, and no heading.
-            first = self.rows[above[0]]
-            again = any(cell and cell == row[j] for row in self.rows[above[0] + 1 :] for j, cell in enumerate(first))
-            return above[0], not again
+            return above[0], not self.repeats_text(above[0])
         if above:
             # Rows between the fullest and the data are kept, so that a spoilt row is an error and is not lost.
             return max(above, key=lambda each: len(set(self.rows[each]) - {""})), True
         index = min(index, len(self.rows) - 1)
-        self.refuse_numeric_header(index)
+        self.query_numeric_header(index)
         return index, False
 
     def after_details(self) -> int:
@@ -110,7 +106,9 @@ class _Top:
         if names and all(find_heading(name, self.whole[index].cells) is not None for name in names[:5]):
             return True
         if self.reading.is_item is None:
-            return self.counts_columns(row) and not self.counts_columns(below[0])
+            # Above whole numbers, 0, 1, 2 could as well be an item.
+            measured = any(not each[j].lstrip("-").isdecimal() for each in below for j in self.valued if each[j])
+            return self.counts_columns(row) and (not row[0] or (measured and not self.repeats_text(index)))
         if self.tops_matrix(index):
             return True
         filled = list(filter(None, row))
@@ -141,18 +139,34 @@ class _Top:
         counted = [cell for cell in row if numbers.is_number(cell)]
         return len(counted) >= (2 if row[0] else 1) and counted == [str(number) for number in range(len(counted))]
 
-    def refuse_numeric_header(self, index: int) -> None:
-        """Years and wavelengths are headings, and read as one more item if nobody asks."""
-        if self.reading.is_item is not None or len(self.valued) < 3 or len(self.rows) < index + 3:
+    def repeats_text(self, index: int) -> bool:
+        """Whether some text in a row comes again below it, as a class does and a heading does not."""
+        texts = [(j, cell) for j, cell in enumerate(self.rows[index]) if cell and j not in self.valued]
+        return any(cell == row[j] for row in self.rows[index + 1 :] for j, cell in texts)
+
+    def query_numeric_header(self, index: int) -> None:
+        """Years and wavelengths are headings, and would be read as one more item if nobody asked."""
+        if self.reading.is_item is not None or len(self.rows) < index + 3 or self.repeats_text(index):
             return
-        series = [[numbers.parse(row[j], ".") for j in self.valued] for row in self.rows[index : index + 3]]
-        steps = [
-            Counter(round(b - a, 6) for a, b in pairwise(each) if a is not None and b is not None) for each in series
-        ]
-        even = [len(step) == 1 and step.total() > 1 and 0 not in step for step in steps]
-        if even[0] and not any(even[1:]):
-            line = self.lines[index]
-            raise InputError(
-                f"{self.source}, line {line}: these evenly spaced numbers could be headings or an item; "
-                f"pass --header-line {line} if they are headings, or --header-line 0 if the file has none"
-            )
+        first, *below = ([numbers.parse(row[j], ".") for j in self.valued] for row in self.rows[index : index + 3])
+        if not any(like(first) and not any(map(like, below)) for like in (_are_years, _are_a_scale)):
+            return
+        line = self.lines[index]
+        message = (
+            f"{self.source}, line {line}: these numbers could be headings or an item; "
+            f"pass --header-line {line} if they are headings, or --header-line 0 if the file has none"
+        )
+        if first != list(range(1, len(first) + 1)):
+            raise InputError(message)
+        warn(f"{message}. They are read as an item")
+
+
+def _are_years(values: list[float | None]) -> bool:
+    return len(set(values)) == len(values) > 1 and all(value in range(1900, 2100) for value in values)
+
+
+def _are_a_scale(values: list[float | None]) -> bool:
+    known = [value for value in values if value is not None]
+    steps = {round(b - a, 6) for a, b in pairwise(known)}
+    one_way = len(known) == len(values) and (all(step > 0 for step in steps) or all(step < 0 for step in steps))
+    return one_way and (len(values) > 7 or values == [0, 1] or (len(values) > 2 and len(steps) == 1))

@@ -24,7 +24,7 @@ class Table:
     items : int or sequence of str
         The items' ids, or their number if they are named by row number, from 0.
     source : str
-        What errors call the table.
+        What errors call the table; it is kept as an attribute.
     lines : sequence of int, optional
         The line of the source that each row is on.
     header : bool
@@ -52,7 +52,7 @@ class Table:
         self._cells = {name: each if isinstance(each, Cells) else Cells(each) for name, each in columns.items()}
         if len(lengths := set(map(len, self._cells.values()))) != 1:
             raise InputError(f"{source} needs one or more columns of equal length")
-        self._items, self._source, self._header = items, source, header
+        self._items, self.source, self._header = items, source, header
         # Views share the cells. `_order` is the row of the cells behind each row of this view, or -1 for none.
         self._order = np.arange(lengths.pop())
         self._lines = self._order + 1 + header if lines is None else np.asarray(lines)
@@ -90,7 +90,7 @@ class Table:
         elif missing:
             has = f"its columns are {listed(self.columns)}" if self._header else f"it has {len(spare)} and no header"
             may = f", and may have {listed(list(wanted)[len(needed) :])}" if optional else ""
-            raise InputError(f"{self._source} must have the columns {listed(needed)}{may}; {has}")
+            raise InputError(f"{self.source} must have the columns {listed(needed)}{may}; {has}")
         view = copy.copy(self)
         view._headings = {name: self._headings[found[name]] for name in wanted if name in found}
         for heading in self._headings.values():
@@ -109,7 +109,7 @@ class Table:
         view._headings = {name: heading for name, heading in self._headings.items() if heading != key}
         if key is None and len(self) != self._items.count:
             raise InputError(
-                f"{self._source} has {len(self):,} rows of values for {self._items.count:,} items; "
+                f"{self.source} has {len(self):,} rows of values for {self._items.count:,} items; "
                 "give one for each item, or add a first column that names the item"
             )
         if key is not None:
@@ -159,7 +159,7 @@ class Table:
             rows, headings = self._rows(side, "item"), self._text(side)
             for heading in self.columns:
                 if self._items.position(heading) not in (-1, *rows):
-                    raise InputError(f"{self._source}: the matrix has a column for {heading!r} but no row; add one")
+                    raise InputError(f"{self.source}: the matrix has a column for {heading!r} but no row; add one")
         elif len(headings) != size or ((rows := self._items.positions(headings)) < 0).any():
             return None
         return rows, np.column_stack([self.numbers(heading, blank=True) for heading in headings])
@@ -175,7 +175,7 @@ class Table:
     def _error(self, row: int, message: str, heading: str | None) -> InputError:
         behind = self._order[row]
         place = f"{self._unit} {self._lines[behind]}" if behind >= 0 else f"item {self._items.name(row)!r} (not listed)"
-        return InputError(f"{self._source}, {place}{f', column {heading!r}' if heading else ''}: {message}")
+        return InputError(f"{self.source}, {place}{f', column {heading!r}' if heading else ''}: {message}")
 
     def _heading(self, column: str | int) -> str:
         if isinstance(column, int):
@@ -184,7 +184,7 @@ class Table:
             name = find_heading(column, self._headings)
         if name is None:
             raise InputError(
-                f"{self._source} has no column {column!r}{did_you_mean(column, self.columns)}; "
+                f"{self.source} has no column {column!r}{did_you_mean(column, self.columns)}; "
                 f"its columns are {listed(self.columns)}"
             )
         self._read.setdefault(self._headings[name], name)
@@ -229,4 +229,4 @@ class Table:
                     return heading
         values, bad = self._cells[headings[0]].numbers()
         measured = not len(bad) and bool((np.nan_to_num(values, posinf=0, neginf=0) % 1).any())
-        return None if measured else headings[0]
+        return None if measured or headings[0].lower() == "x" else headings[0]

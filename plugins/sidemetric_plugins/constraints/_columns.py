@@ -3,6 +3,7 @@
 import re
 import unicodedata
 import warnings
+from pathlib import PurePath
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,8 +32,12 @@ def weights_of(table: sm.Table) -> NDArray[np.float64]:
 def verdicts(table: sm.Table) -> NDArray[np.bool_]:
     """Whether each pair is similar. Without a column of verdicts, all are."""
     if "same" not in table:
+        if re.search(r"diff|dissim|cannot", PurePath(table.source).name.casefold()):
+            _warn(f"{table.source} has no verdicts, so its pairs are taken to be similar; if not, add a column of them")
         return np.ones(len(table), dtype=bool)
     cells, heading = table.text("same", blank=True), table.heading("same").casefold()
+    if re.search(r"dist(ance)?(\b|_)", heading):
+        raise table.error(0, "these are distances, where 0 is alike; use -c distances=FILE, or head the column same")
     plain = {cell: _plain(cell) for cell in set(cells)}
     # Under the heading "different", yes means dissimilar.
     negated = bool(
@@ -61,7 +66,9 @@ def categories(table: sm.Table, name: str) -> list[str]:
     try:
         table = table.select(name)
     except sm.InputError as error:
-        raise sm.InputError(f"{error}. Choose one column, as in FILE#COLUMN; for several, repeat --attribute") from None
+        raise sm.InputError(
+            f"{error}. Give each item one value: choose a column, as in FILE#COLUMN, or use --attribute"
+        ) from None
     cells, spellings = table.text(blank=True), dict[str, str]()
     for cell in dict.fromkeys(cells):
         if cell and (other := spellings.setdefault(_plain(cell), cell)) != cell:
@@ -73,7 +80,7 @@ def categories(table: sm.Table, name: str) -> list[str]:
 
 def _plain(cell: str) -> str:
     text = " ".join(unicodedata.normalize("NFKC", cell).casefold().replace("−", "-").replace("–", "-").split())
-    return re.sub(r"(?<=\d)[.,]0+$|\.$", "", text)
+    return re.sub(r"(?<=\d)[.,]0+(e\+00)?$|\.$", "", text)
 
 
 def _warn(message: str) -> None:

@@ -1,5 +1,7 @@
 """These items are of this class."""
 
+import re
+import warnings
 from collections.abc import Hashable
 from typing import Any, Self
 
@@ -32,7 +34,11 @@ class Labels(sm.Constraint):
 
     @classmethod
     def from_table(cls, table: sm.Table) -> Self:
-        return cls(categories(table, "label|class|category"))
+        labels = categories(table, "label|class|category")
+        if len({label for label in set(labels) if re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", label)}) > 20:
+            message = f"the labels in {table.source} look like measurements; for a numeric target, use Coordinates"
+            warnings.warn(message, sm.SidemetricWarning, stacklevel=2)
+        return cls(labels)
 
     def terms(self, items: sm.Items) -> list[sm.Pull | sm.Push]:
         y = items.per_row(self._y, "y")
