@@ -1,4 +1,5 @@
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -39,3 +40,15 @@ def test_a_calibrated_model_gives_match_probabilities(run, items, pairs):
     assert (
         (table.distance < result.json["threshold"]) == (asked.kind.to_numpy() == found.kind.to_numpy())
     ).mean() > 0.9
+
+
+def test_the_page_has_the_verdict_and_the_users_ids(run, items, pairs):
+    items.assign(z=items.z.where(items.index > 0)).to_csv("items.csv", index=False)
+    flags = "--missing drop --shrinkage 0.01 --html page.html --color kind"
+    assert (
+        "Page      page.html. It helped" in run(f"fit items.csv --id name -c pairs=p.csv -o m.npz {flags}", p=pairs).err
+    )
+    page = Path("page.html").read_text(encoding="utf-8")
+    assert "It helped" in page
+    assert "003, 006" in page
+    assert "a file of its own" in run("fit items.csv -c labels=kind -o m.npz --html m.npz").err

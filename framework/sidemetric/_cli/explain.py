@@ -1,12 +1,21 @@
-"""What a fitted metric leans on, and which hints it cannot honour."""
+"""What a fitted metric leans on, which hints it cannot honour, and the page that shows both."""
 
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
+
 import sidemetric as sm
+from sidemetric._assess.evaluate import evaluate_task
 from sidemetric._cli.job import Job
+from sidemetric._support.atomic import replacing
+from sidemetric._terms.cells import NO_TEXT
+from sidemetric._workflows.options import Options
+from sidemetric._workflows.task import Task
 
 _MOST_COLUMNS = 5
+# A numeric column with no more values than this is coloured as classes.
+_FEW_VALUES = 10
 
 
 def column_weights(metric: sm.Metric, job: Job) -> tuple[str, dict[str, float] | None]:
@@ -29,3 +38,31 @@ def worst_hints(metric: sm.Metric, job: Job, count: int) -> tuple[str, list[dict
     # An entry counts lowered hints, which is no place in the user's file.
     records = [{key: value for key, value in asdict(each).items() if key != "entry"} for each in misfits]
     return "\n".join(lines), records
+
+
+def colors(job: Job, column: str | None) -> dict[str | None, Any]:
+    """What to colour the items by: --color, and the names of the classes, which lowered hints do not hold."""
+    found: dict[str | None, Any] = {}
+    if column is not None:
+        cells = job.items.sheet[job.items.sheet.find(column, "--color")]
+        texts = ["" if cell in NO_TEXT else cell for cell in cells.text()]
+        found[None] = cells.numbers()[0] if cells.is_numeric() and len(set(texts)) > _FEW_VALUES else np.array(texts)
+    for request, table in job.tables.items():
+        for heading, role in list(table._read.items()):
+            if request.kind == "labels" and role == "label":
+                found.setdefault(request.attribute, np.array(table.per_item().text(heading, blank=True)))
+    return {name: values[job.kept] for name, values in found.items()}
+
+
+def write_page(path: str, metric: sm.Metric, job: Job, solver: sm.Solver | str, colors: dict[str | None, Any]) -> str:
+    """Write the HTML page, and return its verdict."""
+    from sidemetric._page.page import page
+
+    # No constraint names a row any more, so "auto" only makes the page call items by their ids.
+    task = Task.of(job.rows, job.constraints, Options.of({**job.options, "solver": solver, "rows_by": "auto"}))
+    evaluation = evaluate_task(task)
+    task.options.tell("drawing", 0, None)
+    text = page(metric, task, evaluation, title=job.items.sheet.source, colors=colors)
+    with replacing(path) as stream:
+        stream.write(text.encode(errors="replace"))
+    return evaluation.verdict

@@ -17,9 +17,11 @@ from sidemetric._files.items import ItemFile, item_names
 from sidemetric._files.read import read_sheet
 from sidemetric._rows.rows import Rows
 from sidemetric._support.errors import InputError, listed
+from sidemetric._support.types import Ints
 from sidemetric._terms.constraint import Constraint, MultiAttribute
 from sidemetric._terms.hints import Hints, Source
 from sidemetric._terms.items import Items
+from sidemetric._terms.table import Table
 from sidemetric._workflows.options import Options
 from sidemetric._workflows.task import Task
 
@@ -54,6 +56,9 @@ class Job:
     options: dict[str, Any]
     items: ItemFile
     summary: Summary
+    #: Which items are among the rows.
+    kept: Ints | slice
+    tables: dict[sources.Request, Table]
 
 
 def input_files(path: str, hints: HintFlags) -> list[str]:
@@ -80,21 +85,22 @@ def prepare(path: str, hints: HintFlags, files: FileFlags, learning: LearnFlags,
     rows, complete = training_rows(items, files, summary)
 
     task, problems, dropping = Task(rows, checked, []), [], files.missing == "drop"
+    tables, kept = {}, np.flatnonzero(complete) if complete is not None and dropping else slice(None)
     for request in requests:
         console.progress(f"reading {request.source}", 0, None)
         table, notes = sources.open_table(request, sheet, items.names, reading)
+        tables[request] = table
         lowered = sources.lowered(request, table, task.items)
         whole = lowered if complete is None else [each.select(complete) for each in lowered]
         summary.hints(request, table, notes, lowered, whole, dropping)
         problems += [_as_asked(each, request, requests) for each in (whole if dropping else lowered)]
-    if complete is not None and dropping:
-        kept = np.flatnonzero(complete)
+    if not isinstance(kept, slice):
         if len(kept) < 2:
             raise InputError(
                 f"--missing drop leaves {counted(len(kept), 'row')}; use --missing mean, or --exclude columns"
             )
         rows = rows.select(kept)
-    return Job(rows, _constraints(problems, hints), options, items, summary)
+    return Job(rows, _constraints(problems, hints), options, items, summary, kept, tables)
 
 
 def _as_asked(hints: Hints, request: sources.Request, requests: list[sources.Request]) -> Hints:
