@@ -10,7 +10,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import check_estimator
 
 import sidemetric as sm
 from sidemetric.sklearn import MetricLearner
@@ -21,9 +21,10 @@ X, y = FRAME.to_numpy(), SERIES.to_numpy()
 PAIRS = Pairs([(0, 1), (60, 61), (140, 150)], [(0, 60), (61, 140)])
 
 
-@parametrize_with_checks([MetricLearner()])
-def test_scikit_learns_contract(estimator, check):
-    check(estimator)
+def test_scikit_learns_contract():
+    statuses = [result["status"] for result in check_estimator(MetricLearner(), on_skip=None)]
+    assert statuses.count("passed") > 40
+    assert set(statuses) <= {"passed", "skipped"}
 
 
 def test_it_takes_every_option_of_learn():
