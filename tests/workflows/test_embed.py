@@ -40,7 +40,8 @@ def test_one_axis_few_items_and_a_graph_in_pieces(method):
 
 def test_mds_recovers_a_planted_map():
     metric = sm.learn(X, Coordinates(X[:, 1:3]), shrinkage=1e-6)
-    np.testing.assert_allclose(pdist(sm.embed(metric, X, "mds")), pdist(X[:, 1:3]), atol=0.2)
+    true = pdist(X[:, 1:3])
+    np.testing.assert_allclose(pdist(sm.embed(metric, X, "mds")), true, atol=0.01 * true.max())
 
 
 def test_options_reach_scikit_learn():

@@ -37,7 +37,8 @@ def comparison(result: Comparison, *, axes: Any = None) -> NDArray[Any]:
     for row, run in enumerate(runs):
         if run.seconds is not None:
             bars = times.barh(row, run.seconds, height=0.6, color=BLUE)
-            times.bar_label(bars, [f"{run.seconds:,.3f}"], padding=3)
+            label = f"{1000 * run.seconds:.3g} ms" if run.seconds < 0.1 else f"{run.seconds:,.2f} s"
+            times.bar_label(bars, [label], padding=3)
         else:
             times.annotate(run.status, (0, row), (3, 0), textcoords="offset points", va="center", style="italic")
         if run.gap is not None:
@@ -48,7 +49,7 @@ def comparison(result: Comparison, *, axes: Any = None) -> NDArray[Any]:
             gaps.text(0.02, row, "no bound", transform=gaps.get_yaxis_transform(), va="center", style="italic")
     names = [(f"{short(run.attribute, 20)}: " if run.attribute else "") + short(run.solver) for run in runs]
     times.set_yticks(np.arange(len(runs)), names, **PLAIN)
-    times.set(xlabel="seconds", xlim=(0, 1.25 * max(run.seconds or 0 for run in runs) or 1))
+    times.set(xlabel="seconds", xlim=(0, 1.35 * max(run.seconds or 0 for run in runs) or 1))
     times.locator_params(axis="x", nbins=5)
     times.set_title("The solvers agree" if result.agree else "The solvers do not agree")
     widest = max(1e-4, *(run.gap or 0 for run in runs))
