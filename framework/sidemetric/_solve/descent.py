@@ -78,14 +78,12 @@ class _Budget:
 
 def _with_barrier(problem: Problem, factor: Floats, tol: float, budget: _Budget, rough: bool) -> Floats:
     assert problem.losses is not None
-    exact = graph = problem.losses._graph
-    if exact.products >= _SINGLE_FROM:
-        graph = exact.astype(np.float32)
+    single = problem.losses._graph.products >= _SINGLE_FROM
     # A cheap problem is taken well past the tolerance, because the gap is quadratic in the error of A.
-    aim = tol if rough else tol / 100 if graph is exact else tol / 1.5
+    aim = tol if rough else tol / 2 if single else tol / 100
     while budget.remains():
-        chart = Chart(problem, factor, graph)
-        search = QuasiNewton(chart, chart.start, chart.preconditioner(), 1e-13 if graph is exact else 1e-6)
+        chart = Chart(problem, factor, np.float32 if single else float)
+        search = QuasiNewton(chart, 1e-6 if single else 1e-13)
         near, drifted = chart.gap_estimate(search.gradient) <= aim * search.value, False
         for long_enough in () if near else budget.steps(search):
             near = chart.gap_estimate(search.gradient) <= aim * search.value
@@ -93,14 +91,15 @@ def _with_barrier(problem: Problem, factor: Floats, tol: float, budget: _Budget,
                 break
         factor = chart.factor(search.point)
         budget.end_round(search.value)
+        del chart, search  # each holds a copy of the points
         if drifted:
             continue
         if rough or not budget.remains() or certify(problem, factor).gap <= tol:
             break
         if near and not budget.stalls:
             aim /= 2
-        elif graph is not exact:  # float32 has no more to give
-            graph, budget.best, budget.stalls = exact, np.inf, 0
+        elif single:  # float32 has no more to give
+            single, budget.best, budget.stalls = False, np.inf, 0
         else:
             aim /= 100
     return factor
@@ -112,8 +111,8 @@ def _on_bare_cone(problem: Problem, factor: Floats, tol: float, budget: _Budget)
     # all that is left at every step, and is followed far down: only its last digits settle columns in small units.
     scale, aim = gap_scale(problem), tol**2
     while factor.size and budget.remains():
-        chart = Chart(problem, _lifted(problem, factor), problem.losses._graph)
-        search = QuasiNewton(chart, chart.start, chart.preconditioner(), 1e-13)
+        chart = Chart(problem, _lifted(problem, factor))
+        search = QuasiNewton(chart, 1e-13)
         near = True
         for long_enough in budget.steps(search):
             near = search.decrement <= aim * max(abs(search.value), 1e-6 * scale)

@@ -6,6 +6,7 @@ gives a lower bound, and the y taken from an optimal A gives the optimum itself.
 """
 
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -33,8 +34,19 @@ class Certificate:
         return max(0.0, self.objective - self.bound) / (max(abs(self.objective), self.scale) or 1.0)
 
 
+_LAST: WeakKeyDictionary[Problem, tuple[Floats, Certificate]] = WeakKeyDictionary()
+
+
 def certify(problem: Problem, factor: Floats) -> Certificate:
     """Recompute the objective at a feasible A = LLᵀ, and bound the optimum from below."""
+    # Descent stops on a certificate, and verification then asks for the same one.
+    last = _LAST.get(problem)
+    if last is None or not np.array_equal(last[0], factor):
+        last = _LAST[problem] = factor.copy(), _certified(problem, factor)
+    return last[1]
+
+
+def _certified(problem: Problem, factor: Floats) -> Certificate:
     objective = float(np.sum(factor * (problem.C @ factor)))
     root = problem._root
     if root is not None:

@@ -5,32 +5,27 @@ itself on small problems.
 """
 
 from collections import deque
-from collections.abc import Callable
 
 import numpy as np
 
+from sidemetric._solve.chart import Chart
 from sidemetric._support.types import Floats
 
 _MEMORY = 12
 
 
 class QuasiNewton:
-    """Minimises `function`, which returns a value and a gradient. `noise` is the value's relative rounding error."""
+    """Minimises a chart's objective from its start. `noise` is the objective's relative rounding error."""
 
-    def __init__(
-        self,
-        function: Callable[[Floats], tuple[float, Floats]],
-        start: Floats,
-        precondition: Callable[[Floats], Floats],
-        noise: float,
-    ) -> None:
-        self._function, self._precondition, self._noise = function, precondition, noise
+    def __init__(self, chart: Chart, noise: float) -> None:
+        self._function, self._noise = chart, noise
         self._history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
         self._size = 1.0
-        self.point = start
+        self.point = chart.start
         #: The fall in value that the last step promised, to first order.
         self.decrement = np.inf
-        self.value, self.gradient = function(start)
+        self.value, self.gradient = chart(chart.start)
+        self._precondition = chart.preconditioner(self.gradient)
 
     def step(self) -> bool:
         """Take one step; False if no step lowers the value."""
@@ -70,4 +65,5 @@ class QuasiNewton:
 
 
 def _dot(a: Floats, b: Floats) -> float:
-    return float(a @ b)
+    # Not BLAS, which would wake its threads, and they would spin against those of the next product.
+    return float(a @ b if len(a) < 8192 else np.einsum("i,i", a, b))
