@@ -151,8 +151,10 @@ class Console:
 
 
 def _explained(error: Exception) -> str:
-    if isinstance(error, SidemetricError | OSError):
+    if isinstance(error, SidemetricError):
         return _with_flags(str(error))
+    if isinstance(error, OSError):
+        return re.sub(r"^\[Errno \d+\] ", "", str(error))
     if isinstance(error, MemoryError):
         return "out of memory; use fewer rows or columns, or give the items as .npy or Parquet"
     return f"a fault in sidemetric or a plugin, {type(error).__name__}: {error}; set SIDEMETRIC_DEBUG=1 to see where"

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from sidemetric._files.sheet import Sheet
+from sidemetric._rows.open import open_rows
 from sidemetric._support.blocks import row_blocks, threaded
 from sidemetric._support.memory import require_memory
 from sidemetric._support.types import Floats, Ints, Mask
@@ -89,12 +90,7 @@ class ItemFile:
     def blocks(self) -> Iterator[tuple[int, Any]]:
         """Each block's first row and its (rows, features) values, with NaN in the gaps."""
         if self.streams:
-            start, rows = 0, row_blocks(len(self.sheet), len(self.features))[0].stop
-            scan = {"batch_size": rows, "batch_readahead": 1, "fragment_readahead": 1}
-            for batch in self.sheet.dataset.to_batches(columns=list(self.features), **scan):
-                if len(batch):
-                    yield start, np.column_stack([each.cast("float64", safe=False) for each in batch.columns])
-                    start += len(batch)
+            yield from open_rows(self.sheet.dataset, self.features).map_blocks(lambda block, start: (start, block))
         else:
             values = self._loaded if self.array is None else self.array
             for block in row_blocks(*values.shape):

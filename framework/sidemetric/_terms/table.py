@@ -10,6 +10,7 @@ from sidemetric._support.errors import InputError, did_you_mean, listed
 from sidemetric._support.types import Floats, Ints
 from sidemetric._terms.cells import NO_TEXT, Cells, as_text, find_heading, match_headings
 from sidemetric._terms.item_names import ItemNames
+from sidemetric._terms.layout import has_empty_diagonal, item_column, matrix_side
 
 
 class Table:
@@ -104,7 +105,7 @@ class Table:
         """
         if self._by_item:
             return self
-        view, key = copy.copy(self), self._item_column()
+        view, key = copy.copy(self), item_column(self._cells, self._items)
         view._by_item = True
         view._headings = {name: heading for name, heading in self._headings.items() if heading != key}
         if key is None and len(self) != self._items.count:
@@ -153,9 +154,9 @@ class Table:
         headings, size = list(self._cells), len(self)
         if not self._header:
             rows = np.arange(size)
-            if not size == len(headings) == self._items.count or np.nan_to_num(self._diagonal(headings)).any():
+            if not size == len(headings) == self._items.count or not has_empty_diagonal(self._cells):
                 return None
-        elif (side := self._side(headings)) is not None:
+        elif (side := matrix_side(self._cells)) is not None:
             rows, headings = self._rows(side, "item"), self._text(side)
             for heading in self.columns:
                 if self._items.position(heading) not in (-1, *rows):
@@ -194,17 +195,6 @@ class Table:
         cells = [*self._cells[heading].text(), ""]
         return [cells[index] for index in self._order.tolist()]
 
-    def _side(self, headings: list[str]) -> str | None:
-        """The column whose cells are mostly the other columns' headings."""
-        for side in (headings[0], headings[-1]) if len(self) < 2 * len(headings) else ():
-            others, cells = {each.casefold() for each in headings if each != side}, self._text(side)
-            if len(others.intersection(map(str.casefold, cells))) >= max(2, 0.7 * len(cells)):
-                return side
-        return None
-
-    def _diagonal(self, headings: list[str]) -> Floats:
-        return np.array([self._cells[heading].numbers()[0][index] for index, heading in enumerate(headings)])
-
     def _rows(self, heading: str, role: str) -> Ints:
         cells = self._text(heading)
         rows = self._items.positions(cells)
@@ -213,20 +203,3 @@ class Table:
         self._read.setdefault(heading, role)
         self._named[heading] = rows
         return rows
-
-    def _item_column(self) -> str | None:
-        headings = list(self._cells)
-        if len(headings) == 1:
-            return None
-        for name in (self._items.heading or "id", "id", "item", "row"):
-            if (heading := find_heading(name, headings)) is not None:
-                return heading
-        if headings[0] == "" and len(headings) > 2 and self._items.ids is not None:
-            headings = headings[1:]
-        if self._items.ids is not None:
-            for heading in headings:
-                if (self._items.positions(self._text(heading)[:50]) >= 0).mean() > 0.5:
-                    return heading
-        values, bad = self._cells[headings[0]].numbers()
-        measured = not len(bad) and bool((np.nan_to_num(values, posinf=0, neginf=0) % 1).any())
-        return None if measured or headings[0].lower() == "x" else headings[0]
