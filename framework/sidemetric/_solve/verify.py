@@ -71,11 +71,12 @@ def _tightened(problem: Problem, factor: Floats, certificate: Certificate, tol: 
         return certificate
     if not np.isfinite(certificate.objective):
         return certificate
-    free = problem
+    free, aim = problem, tol / 10
     if problem.unit_trace:  # descent cannot keep the trace, so its multiplier ⟨gradient, A⟩ stands in for it
         multiplier = np.sum(factor * (problem.gradient(factor @ factor.T) @ factor))
         free = Problem(problem.C - multiplier * np.eye(problem.dimension), None, problem.losses)
-    further = minimise(free, factor, tol=tol / 10, max_iter=200).factor
+        aim /= 1000  # that problem's gap is on another scale
+    further = minimise(free, factor, tol=aim, max_iter=200).factor
     assert further is not None
     return replace(certificate, bound=max(certificate.bound, certify(problem, further).bound))
 
