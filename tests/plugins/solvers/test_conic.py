@@ -150,3 +150,9 @@ def test_a_limit_ends_as_inaccurate_and_says_what_to_raise(name, limit, formulat
 def test_bad_settings(option):
     with pytest.raises(sm.InputError, match=next(iter(option))):
         sm.solver("scs", **option)
+
+
+@pytest.mark.parametrize("name", ["scs", "clarabel"])
+@pytest.mark.parametrize("kind", ["distances", "bounds", "triplets"])
+def test_hints_that_fit_exactly_are_solved_with_almost_no_shrinkage(name, kind):
+    assert sm.learn(X, EVERY[kind], solver=name, shrinkage=1e-6).report.status == "optimal"

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import sidemetric as sm
-from sidemetric.numerics import whitening
+from sidemetric.numerics import descend, whitening
 
 Floats = NDArray[np.float64]
 
@@ -18,18 +18,21 @@ def conditioned(problem: sm.Problem) -> tuple[dict[str, Any], Floats]:
     """The arrays that `program.solve` takes, and the basis W that maps its answer Ã back: A = W Ã Wᵀ."""
     losses = problem.losses
     differences = np.empty((0, problem.dimension)) if losses is None else losses.differences()
-    W = _basis(problem, differences)
-    C = W.T @ problem.C @ W
-    root = None if problem.D is None else np.linalg.solve(W, np.linalg.cholesky(problem.D))
-    size = np.abs(np.linalg.eigvalsh(C)).max(initial=0) + (0 if root is None else np.sum(root**2) / len(root))
+    if problem.D is None:
+        W, root = _basis(problem, differences), None
+        size = np.abs(np.linalg.eigvalsh(W.T @ problem.C @ W)).max(initial=0)
+        size = (size if losses is None else size + losses.weights @ losses.target**2) or 1.0
+    else:
+        # With little shrinkage, A and the objective are orders of magnitude from any guess, so a rough descent finds
+        # their size. It sets only the units: the conic solver starts cold, and the optimum is the same in any.
+        W = np.asarray(descend(problem, tol=1e-2, max_iter=200).factor)
+        root = np.linalg.solve(W, np.linalg.cholesky(problem.D))
+        size = problem.objective(W @ W.T) / problem.dimension
     squared = hinge = None
-    if losses is not None:
-        size += losses.weights @ losses.target**2
-    size = size or 1.0
     if losses is not None and W.size:
         squared, hinge = (_design(losses, which, differences @ W, size) for which in (False, True))
     return {
-        "C": C / size,
+        "C": W.T @ problem.C @ W / size,
         "D": None if root is None else root @ root.T / size,
         "trace": W.T @ W if problem.unit_trace else None,
         "squared": squared,
@@ -50,11 +53,6 @@ def _basis(problem: sm.Problem, differences: Floats) -> Floats:
         rates, vectors = np.linalg.eigh(rate)
         floor = max(abs(values[0]), typical * np.trace(spread) / d, 1e-6 * rates[-1]) or 1.0
         return np.asarray(vectors * np.sqrt(floor / (np.abs(rates) + floor)))
-    if problem.D is not None:
-        # The size at which that rate balances the pull of ⟨D, A⁻¹⟩, were the targets to hold A up as well.
-        R = np.linalg.cholesky(rate)
-        values, vectors = np.linalg.eigh(R.T @ (problem.D + (typical or 1.0) * spread) @ R)
-        return np.asarray(np.linalg.solve(R.T, vectors * np.maximum(values, 1e-16 * values[-1]) ** 0.25))
     W = whitening(rate)[0]
     present = np.sum(W * (spread @ W))
     assert losses is not None

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 import sidemetric as sm
 from sidemetric.numerics import available_memory
 from sidemetric_plugins.solvers._conic import program
@@ -72,8 +74,8 @@ class ConicSolver(sm.Solver):
             return sm.Solution(factor=basis @ factor, iterations=iterations)
         if self.max_iter is None and self.time_limit is None:
             raise sm.SolverError(f"solver {self.name!r} gave no answer ({status}); try another, or scale='standard'")
-        # Stopped at a limit with nothing usable: the core will report this starting point as inaccurate.
-        return sm.Solution(factor=basis, iterations=iterations)
+        # Stopped at a limit with nothing usable: the core will report the starting distance as inaccurate.
+        return sm.Solution(np.eye(problem.dimension) / problem.dimension, iterations=iterations)
 
     def _needed(self, problem: sm.Problem, rank: int) -> float:
         unknowns, cells, held = rank * (rank + 1) // 2, 0, 0
