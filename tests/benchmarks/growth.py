@@ -1,4 +1,4 @@
-"""Time and memory at ten times the rows and ten times the hints, and the accuracy that labels give up to stay linear."""
+"""Time and memory at ten times the rows or hints, and the accuracy that labels give up to stay linear."""
 
 import tracemalloc
 from functools import partial

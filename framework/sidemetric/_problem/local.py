@@ -38,6 +38,11 @@ def is_local(term: Term) -> bool:
     return isinstance(term, Scatter) and term.nearest is not None
 
 
+def without_nearest(hints: Hints) -> Hints:
+    """The hints with each local term standing for all its pairs."""
+    return hints.map(lambda term: term._widened() if isinstance(term, Scatter) else term)
+
+
 def localised(hints: Hints, points: Points, seed: int, factor: Floats | None = None, *, border: bool = False) -> Hints:
     """The hints with each local term's pairs picked under A = LLᵀ; `factor` None is the starting distance.
 

@@ -80,7 +80,7 @@ class Chart:
         def apply(vector: Floats) -> Floats:
             result = inverse * vector
             result[own] = block @ vector[own]
-            return result
+            return np.asarray(result)
 
         return apply
 

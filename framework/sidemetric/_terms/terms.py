@@ -99,6 +99,11 @@ class Scatter(Term):
             term.pairs = self.pairs[hints]
         return term
 
+    def _widened(self) -> Self:
+        term = copy(self)
+        term.nearest = None
+        return term
+
     def _rows(self) -> Ints:
         return self.members if len(self.members) else super()._rows()
 

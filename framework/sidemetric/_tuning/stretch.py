@@ -84,7 +84,7 @@ def stretched(hints: Hints, points: Points, setting: Setting, rounds: int = _LOC
     """Weigh and pick the pairs by pilot fits at the prior shrinkage."""
     prior, seed = prior_shrinkage(hints, points.dimension, standardised=setting.standardised), setting.seed
     sums = regularized_sums(localised(hints, points, seed, border=True), points)
-    if not _has_pulls(hints) or not np.trace(sums.pull) > 1e-12 * np.trace(sums.push):
+    if not _has_pulls(hints) or _pulls_vanish(sums):
         return Stretched(sums, 0, prior, setting)
     local = any(map(is_local, hints.terms))
     result = Stretched(_normalised(sums), _POWER_OF_LOCAL if local else _POWER_OF_PAIRS, prior, setting)
@@ -94,7 +94,7 @@ def stretched(hints: Hints, points: Points, setting: Setting, rounds: int = _LOC
         factor = result.factor(prior, None if local else 0.5)
         picked = localised(_weighed(hints, points, factor) if weigh else hints, points, seed, factor, border=True)
         new = regularized_sums(picked, points)
-        if not np.trace(new.pull) > 1e-12 * np.trace(new.push):
+        if _pulls_vanish(new):
             break
         old, new, share = result.sums, _normalised(new), 1 / (done + 1) if local else 1.0
         pull, push = old.pull + share * (new.pull - old.pull), old.push + share * (new.push - old.push)
@@ -106,6 +106,11 @@ def _has_pulls(hints: Hints) -> bool:
     return any(
         isinstance(t, Pull) and source.weight and t.weights.any() for source in hints.sources for t in source.terms
     )
+
+
+def _pulls_vanish(sums: Sums) -> bool:
+    """Whether the pulled rows are identical to within rounding, which leaves nothing to whiten by."""
+    return not np.trace(sums.pull) > 1e-12 * max(np.trace(sums.push), sums.pulled)
 
 
 def _normalised(sums: Sums) -> Sums:

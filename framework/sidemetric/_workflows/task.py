@@ -9,7 +9,7 @@ import numpy as np
 from sidemetric._frame.frame import fit_frame
 from sidemetric._frame.points import Points
 from sidemetric._problem.formulations import Sums, classic_problem, regularized_problem, regularized_sums
-from sidemetric._problem.local import localised
+from sidemetric._problem.local import localised, without_nearest
 from sidemetric._problem.problem import Problem
 from sidemetric._rows.array import ArrayRows
 from sidemetric._rows.open import open_rows
@@ -89,6 +89,8 @@ class Task:
         """Settle what is automatic, by the core's own numerics, so that every solver gets the same problem."""
         options, points = self.options, self.points
         seed = options.random_state
+        if hints.dims is not None:  # an axis or two must part whole classes, and near pairs tell only of their borders
+            hints = without_nearest(hints)
         if options.classic:
             return Posed(*classic_problem(localised(hints, points, seed), points), None)
         if isinstance(options.shrinkage, str):
