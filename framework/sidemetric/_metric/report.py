@@ -22,7 +22,8 @@ class Report:
     seconds : float
         The whole fit's time.
     shrinkage : float
-        The α that was used; 0 in the classic formulation.
+        The α that was used; 0 in the classic formulation. "auto" also whitens pulls and pushes, so for pairs, labels
+        and groups, passing this number back gives the plain problem and not the same metric.
     formulation : str
     rank : int
         The dimension of the frame.

@@ -84,7 +84,7 @@ def stretched(hints: Hints, points: Points, setting: Setting, rounds: int = _LOC
     """Weigh and pick the pairs by pilot fits at the prior shrinkage."""
     prior, seed = prior_shrinkage(hints, points.dimension, standardised=setting.standardised), setting.seed
     sums = regularized_sums(localised(hints, points, seed, border=True), points)
-    if not _has_pulls(hints) or _pulls_vanish(sums):
+    if _pulls_vanish(sums):
         return Stretched(sums, 0, prior, setting)
     local = any(map(is_local, hints.terms))
     result = Stretched(_normalised(sums), _POWER_OF_LOCAL if local else _POWER_OF_PAIRS, prior, setting)
@@ -102,15 +102,9 @@ def stretched(hints: Hints, points: Points, setting: Setting, rounds: int = _LOC
     return result
 
 
-def _has_pulls(hints: Hints) -> bool:
-    return any(
-        isinstance(t, Pull) and source.weight and t.weights.any() for source in hints.sources for t in source.terms
-    )
-
-
 def _pulls_vanish(sums: Sums) -> bool:
-    """Whether the pulled rows are identical to within rounding, which leaves nothing to whiten by."""
-    return not np.trace(sums.pull) > 1e-12 * max(np.trace(sums.push), sums.pulled)
+    """Whether there are no pulls, or only of rows that are identical to within rounding: nothing to whiten by."""
+    return not sums.pulled or not np.trace(sums.pull) > 1e-12 * max(np.trace(sums.push), sums.pulled)
 
 
 def _normalised(sums: Sums) -> Sums:

@@ -54,7 +54,8 @@ def learn(
     formulation : "regularized" or "classic"
         "classic" is the program of Ghodsi, Wilkinson and Southey (2007), whose optimum for pairs has rank one.
     shrinkage : "auto" or float
-        How strongly the metric is held to the starting distance.
+        How strongly the metric is held to the starting distance. A number gives the plain regularized problem.
+        "auto" chooses the number on held-out items, and also weighs, whitens and stretches the pulls and pushes.
     scale : "auto", "standard" or "none"
         "auto" standardises the columns unless the formulation is classic. Use "none" for pixels and embeddings.
     kernel : "rbf", "poly", "cosine", "linear", "precomputed" or callable, optional
