@@ -3,10 +3,10 @@
 Names are imported on first use, because every pytest run and every ``sidemetric --help`` imports this module.
 """
 
+import typing as _typing
 from importlib import import_module as _import_module
-from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-if _TYPE_CHECKING:
+if _typing.TYPE_CHECKING:
     from sidemetric._assess.calibrate import calibrate as calibrate
     from sidemetric._assess.evaluate import evaluate as evaluate
     from sidemetric._assess.evaluation import Evaluation as Evaluation
@@ -65,7 +65,7 @@ _HOMES = {
     "_workflows.learn": ["learn"],
 }
 
-if not _TYPE_CHECKING:
+if not _typing.TYPE_CHECKING:
     __all__ = sorted(name for names in _HOMES.values() for name in names)
 
     def __getattr__(name: str) -> object:

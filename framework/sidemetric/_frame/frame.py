@@ -70,7 +70,7 @@ def fit_frame(
 
     # Moving the origin changes every kernel but rbf, so it moves only as part of standardising.
     prepare = Projection(means, scale)
-    if kernel == "precomputed" or not (standardise or kernel == "rbf"):
+    if not (standardise or kernel == "rbf"):
         prepare = Projection(np.zeros_like(means), np.ones_like(means))
     projection = kernel_projection(rows, prepare, kernel, parameters, rank, np.random.default_rng(seed))
     features = projection.moments(rows, full=False)

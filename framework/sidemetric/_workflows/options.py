@@ -55,10 +55,6 @@ class Options:
         return self.formulation == "classic"
 
     @property
-    def standardise(self) -> bool:
-        return self.scale == "standard" or (self.scale == "auto" and not self.classic)
-
-    @property
     def tell(self) -> Progress:
         return self.progress or no_progress
 

@@ -58,7 +58,9 @@ class Task:
     @property
     def standardise(self) -> bool:
         """Whether columns are standardised. By default wide sparse ones are not: rare words would weigh the most."""
-        return self.options.scale == "standard" if self.rows.wide_sparse else self.options.standardise
+        options = self.options
+        unscaled = options.classic or options.kernel == "precomputed" or self.rows.wide_sparse
+        return options.scale == "standard" or (options.scale == "auto" and not unscaled)
 
     @cached_property
     def points(self) -> Points:

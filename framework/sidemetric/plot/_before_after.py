@@ -51,8 +51,7 @@ def draw_before_after(metric: Metric, task: Task, color: Any, axes: Any) -> NDAr
     left, right = both = panels(axes, 2, SIZE)
     draw_cloud(left, before, rows, [f"principal component {k + 1}" for k in range(before.shape[1])], colors, links)
     lines = draw_cloud(right, after, rows, metric.axis_names[:2], colors, links)
-    standardised = task.options.scale == "standard" if task.rows.wide_sparse else task.standardise
-    start = "standardised columns" if standardised else "columns as given"
+    start = "standardised columns" if task.standardise else "columns as given"
     left.set_title(f"Before: {'the kernel' if task.options.kernel == 'precomputed' else start}")
     right.set_title(f"After: learned metric{sample_note(len(rows), len(task.rows))}")
     legend(right, lines if after.shape[1] == 1 and colors.names else colors.key(right) + lines)
