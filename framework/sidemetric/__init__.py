@@ -27,12 +27,12 @@ if _typing.TYPE_CHECKING:
     from sidemetric._support.errors import SidemetricError as SidemetricError
     from sidemetric._support.errors import SidemetricWarning as SidemetricWarning
     from sidemetric._support.errors import SolverError as SolverError
+    from sidemetric._table.table import Table as Table
     from sidemetric._terms.constraint import Constraint as Constraint
     from sidemetric._terms.constraint import Equivalence as Equivalence
     from sidemetric._terms.constraint import MultiAttribute as MultiAttribute
     from sidemetric._terms.constraint import PartialDistances as PartialDistances
     from sidemetric._terms.items import Items as Items
-    from sidemetric._terms.table import Table as Table
     from sidemetric._terms.terms import PairLoss as PairLoss
     from sidemetric._terms.terms import Pull as Pull
     from sidemetric._terms.terms import Push as Push
@@ -57,7 +57,7 @@ _HOMES = {
     "_support.errors": ["InputError", "PluginError", "SidemetricError", "SidemetricWarning", "SolverError"],
     "_terms.constraint": ["Constraint", "Equivalence", "MultiAttribute", "PartialDistances"],
     "_terms.items": ["Items"],
-    "_terms.table": ["Table"],
+    "_table.table": ["Table"],
     "_terms.terms": ["PairLoss", "Pull", "Push"],
     "_workflows.compare": ["compare"],
     "_workflows.comparison": ["Comparison"],

@@ -7,14 +7,12 @@ The full size writes a file of 5.1 GB to the temporary folder, and removes it.
 
 import argparse
 import tempfile
-import threading
-import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
-import psutil
+from measure import best_times, ratio, row, verified, with_peak_memory
 from scipy import sparse
 
 import sidemetric as sm
@@ -22,42 +20,6 @@ from sidemetric_plugins import Groups, Pairs
 
 COLUMNS, CLASSES, BLOCK = 256, 10, 2**14
 PARTS = ("disk", "workers", "memory", "wide", "sparse")
-
-
-def row(work, against, figure, target=""):
-    print(f"| {work} | {against} | {figure} | {target} |", flush=True)
-
-
-def best_times(*jobs, repeats=2):
-    """Each job's best time, taking turns so that a slow spell of the machine falls on all."""
-    times = np.empty((repeats, len(jobs)))
-    for repeat, number in np.ndindex(times.shape):
-        started = time.perf_counter()
-        jobs[number]()
-        times[repeat, number] = time.perf_counter() - started
-    return times.min(axis=0)
-
-
-def ratio(ours, theirs):
-    return f"{ours / theirs:.2f}× ({ours:.2f} s / {theirs:.2f} s)"
-
-
-def with_peak_memory(job):
-    """The job's result, and this process's peak megabytes, leaving out the pages of mapped files (on Linux)."""
-    process, done, readings = psutil.Process(), threading.Event(), []
-
-    def watch():
-        while not done.wait(0.005):
-            used = process.memory_info()
-            readings.append(used.rss - getattr(used, "shared", 0))
-
-    watcher = threading.Thread(target=watch)
-    watcher.start()
-    try:
-        return job(), max(readings) / 1e6
-    finally:
-        done.set()
-        watcher.join()
 
 
 def fill(X):
@@ -70,7 +32,7 @@ def fill(X):
     return X
 
 
-def random_pairs(rows, count):
+def class_pairs(rows, count):
     """Half similar and half dissimilar, among a number of rows that CLASSES divides."""
     rng = np.random.default_rng(1)
     first = rng.integers(rows, size=count)
@@ -80,7 +42,7 @@ def random_pairs(rows, count):
 
 
 def fit(X, hints):
-    assert sm.learn(X, hints).report.status == "optimal"
+    verified(sm.learn(X, hints))
 
 
 def gram(X, dtype):
@@ -91,7 +53,7 @@ def gram(X, dtype):
 def disk(path, fraction):
     X = np.load(path, mmap_mode="r")
     count = len(X) // 5
-    hints, tenth = Pairs(*random_pairs(len(X), count)), Pairs(*random_pairs(len(X) // 10, count // 10))
+    hints, tenth = Pairs(*class_pairs(len(X), count)), Pairs(*class_pairs(len(X) // 10, count // 10))
     work = f"{len(X):,} × {COLUMNS} float32 on disk, {count:,} pairs"
     row(work, "peak memory of the process", f"{with_peak_memory(lambda: fit(X, hints))[1]:.0f} MB", "under 1 GB")
     ours, single, double, small = best_times(
@@ -117,13 +79,13 @@ def workers(path, fraction):
     X = da.map_blocks(read_chunk, path, chunks=((count // 20,) * 20, (COLUMNS,)), meta=np.empty((0, 0), np.float32))
     cases = {
         f"{CLASSES} groups": Groups([np.arange(start, count, CLASSES) for start in range(CLASSES)]),
-        f"{count // 5:,} pairs": Pairs(*random_pairs(count, count // 5)),
+        f"{count // 5:,} pairs": Pairs(*class_pairs(count, count // 5)),
     }
     times = []
     for size in (1, 2):
         options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None, "memory_limit": 0}
         with LocalCluster(n_workers=size, **options) as cluster, Client(cluster):
-            fit(X[: count // 5 : 100], Pairs(*random_pairs(count // 500, 1000)))  # the workers import the library
+            fit(X[: count // 5 : 100], Pairs(*class_pairs(count // 500, 1000)))  # the workers import the library
             times.append(best_times(*(lambda hints=hints: fit(X, hints) for hints in cases.values()), repeats=1))
     for name, one, two in zip(cases, *times, strict=True):
         row(f"{count:,} × {COLUMNS} in Dask, {name}, one worker", "two workers", ratio(one, two), "at least 1.6×")
@@ -136,7 +98,7 @@ def gathered_scatter(X, pairs):
 
 def memory(path, fraction):
     count = round(1_000_000 * fraction)
-    sides = random_pairs(100_000, count)
+    sides = class_pairs(100_000, count)
     for dtype in ("float64", "float32"):
         X = fill(np.empty((100_000, COLUMNS), dtype))
         times = best_times(lambda X=X: fit(X, Pairs(*sides)), lambda X=X: [gathered_scatter(X, p) for p in sides])
@@ -145,7 +107,7 @@ def memory(path, fraction):
 
 
 def wide(path, fraction):
-    X, hints = fill(np.empty((60, 40_000))), Pairs(*random_pairs(60, 60))
+    X, hints = fill(np.empty((60, 40_000))), Pairs(*class_pairs(60, 60))
     (seconds,), peak = with_peak_memory(lambda: best_times(lambda: fit(X, hints), repeats=1))
     row("60 × 40,000, 60 pairs", "time and peak memory", f"{seconds:.2f} s, {peak:.0f} MB", "about 1 s, under 1 GB")
 
@@ -157,7 +119,7 @@ def sparse_text(path, fraction):
     rng = np.random.default_rng(0)
     used = (words ** rng.random(count * length)).astype(int)  # Zipf's law
     X = sparse.csr_array((rng.random(len(used)), (np.repeat(np.arange(count), length), used)), (count, words))
-    hints = Pairs(*random_pairs(count, count // 5))
+    hints = Pairs(*class_pairs(count, count // 5))
     ours, peak = with_peak_memory(lambda: best_times(lambda: fit(X, hints), repeats=1))
     theirs = best_times(lambda: TruncatedSVD(256, random_state=0).fit(X), repeats=1)
     work = f"{count:,} × {words:,} sparse, {count // 5:,} pairs"

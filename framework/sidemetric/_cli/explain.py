@@ -9,7 +9,7 @@ import sidemetric as sm
 from sidemetric._assess.evaluate import evaluate_task
 from sidemetric._cli.job import Job
 from sidemetric._support.atomic import replacing
-from sidemetric._terms.cells import NO_TEXT
+from sidemetric._table.cells import NO_TEXT
 from sidemetric._workflows.options import Options
 from sidemetric._workflows.task import Task
 

@@ -18,10 +18,10 @@ from sidemetric._files.read import read_sheet
 from sidemetric._rows.rows import Rows
 from sidemetric._support.errors import InputError, listed
 from sidemetric._support.types import Ints
+from sidemetric._table.table import Table
 from sidemetric._terms.constraint import Constraint, MultiAttribute
 from sidemetric._terms.hints import Hints, Source
 from sidemetric._terms.items import Items
-from sidemetric._terms.table import Table
 from sidemetric._workflows.options import Options
 from sidemetric._workflows.task import Task
 

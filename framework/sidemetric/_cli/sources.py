@@ -17,11 +17,11 @@ from sidemetric._files.sheet import Reading, Sheet
 from sidemetric._registry.registry import current
 from sidemetric._support.checks import finite_number
 from sidemetric._support.errors import InputError, did_you_mean, listed
+from sidemetric._table.item_names import ItemNames
+from sidemetric._table.table import Table
 from sidemetric._terms.constraint import Constraint
 from sidemetric._terms.hints import Hints, lower
-from sidemetric._terms.item_names import ItemNames
 from sidemetric._terms.items import Items
-from sidemetric._terms.table import Table
 
 _ENTRY = re.compile(r"\b([a-z_]+)\[\d+\]")
 _ENTRY_WORDS = {

@@ -8,8 +8,8 @@ from sidemetric._cli.console import Console, counted
 from sidemetric._files.items import ItemFile
 from sidemetric._files.sheet import Sheet
 from sidemetric._support.errors import listed
+from sidemetric._table.table import Table
 from sidemetric._terms.hints import Hints
-from sidemetric._terms.table import Table
 from sidemetric._terms.terms import Pull, Push
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from sidemetric._files import numbers
 from sidemetric._support.types import Floats, Ints
-from sidemetric._terms.cells import NO_TEXT, Cells, as_text
+from sidemetric._table.cells import NO_TEXT, Cells, as_text
 
 SAMPLE = 200
 _NONE = np.empty(0, dtype=np.intp)

@@ -10,7 +10,7 @@ from sidemetric._files import numbers
 from sidemetric._files.column import Column
 from sidemetric._files.sheet import Sheet
 from sidemetric._support.errors import InputError, listed, warn
-from sidemetric._terms.cells import words
+from sidemetric._table.cells import words
 
 COUNTER, IDENTIFIER = "a counter, not a measurement", "an identifier, not a measurement"
 _ID_NAMES = {"index", "idx", "row", "rownames", "rowname", "rowid", "no", "nr", "key"}

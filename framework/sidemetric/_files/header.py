@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sidemetric._files import numbers
 from sidemetric._files.sheet import Reading
 from sidemetric._support.errors import InputError, warn
-from sidemetric._terms.cells import find_heading
+from sidemetric._table.cells import find_heading
 
 #: How many rows at the top are looked at, and how many columns of them.
 HEAD_ROWS, _HEAD_COLUMNS = 100, 200

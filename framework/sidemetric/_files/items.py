@@ -13,7 +13,7 @@ from sidemetric._rows.open import open_rows
 from sidemetric._support.blocks import row_blocks, threaded
 from sidemetric._support.memory import require_memory
 from sidemetric._support.types import Floats, Ints, Mask
-from sidemetric._terms.item_names import ItemNames
+from sidemetric._table.item_names import ItemNames
 
 #: A Parquet data set with more cells than this is read in blocks.
 MOST_CELLS_LOADED = 2**25

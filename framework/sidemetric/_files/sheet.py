@@ -7,7 +7,7 @@ from typing import Any
 from sidemetric._files.column import Column
 from sidemetric._support.errors import InputError, did_you_mean, listed
 from sidemetric._support.types import Ints
-from sidemetric._terms.cells import find_heading
+from sidemetric._table.cells import find_heading
 
 
 @dataclass(frozen=True)

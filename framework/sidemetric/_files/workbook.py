@@ -9,7 +9,7 @@ from sidemetric._files import grid, numbers
 from sidemetric._files.header import HEAD_ROWS, Row, locate
 from sidemetric._files.sheet import Reading, Sheet
 from sidemetric._support.errors import InputError, did_you_mean, listed
-from sidemetric._terms.cells import as_text, find_heading
+from sidemetric._table.cells import as_text, find_heading
 
 
 def read_workbook(stream: BinaryIO, source: str, part: str | None, reading: Reading) -> Sheet:

@@ -16,7 +16,7 @@ from sidemetric._terms.positions import entries_of, positions, require_distinct
 from sidemetric._terms.terms import PairLoss, Pull, Push
 
 if TYPE_CHECKING:
-    from sidemetric._terms.table import Table
+    from sidemetric._table.table import Table
 
 
 class Constraint(ABC):

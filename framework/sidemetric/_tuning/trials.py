@@ -23,7 +23,7 @@ from sidemetric._tuning.stretch import Stretched, stretched
 
 _FOLDS = 5
 # Folds are added until this many hints are scored. Errors of distances have heavy tails, so they need more.
-_ENOUGH_SCORED, _ENOUGH_DISTANCES = 150, 600
+_ENOUGH_SCORED, _ENOUGH_DISTANCES = 150, 300
 # The most hints of one term that trials use, which bounds their cost on any input.
 _MOST_PAIRS, _MOST_LOSSES = 4000, 20_000
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from sidemetric._support.errors import InputError
-from sidemetric._terms import table as module
-from sidemetric._terms.table import Table
+from sidemetric._table import table as module
+from sidemetric._table.table import Table
 
 IDS = ["ann", "bob", "007", "12"]
 

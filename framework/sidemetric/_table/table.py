@@ -8,9 +8,9 @@ import numpy as np
 
 from sidemetric._support.errors import InputError, did_you_mean, listed
 from sidemetric._support.types import Floats, Ints
-from sidemetric._terms.cells import NO_TEXT, Cells, as_text, find_heading, match_headings
-from sidemetric._terms.item_names import ItemNames
-from sidemetric._terms.layout import has_empty_diagonal, item_column, matrix_side
+from sidemetric._table.cells import NO_TEXT, Cells, as_text, find_heading, match_headings
+from sidemetric._table.item_names import ItemNames
+from sidemetric._table.layout import has_empty_diagonal, item_column, matrix_side
 
 
 class Table:

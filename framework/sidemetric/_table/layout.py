@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from sidemetric._terms.cells import Cells, find_heading
-from sidemetric._terms.item_names import ItemNames
+from sidemetric._table.cells import Cells, find_heading
+from sidemetric._table.item_names import ItemNames
 
 
 def item_column(columns: Mapping[str, Cells], items: ItemNames) -> str | None:
