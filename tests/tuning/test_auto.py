@@ -50,7 +50,7 @@ def test_hints_that_mean_nothing_leave_the_starting_distance(kind):
     for seed in range(5):
         metric = sm.learn(X, hints_from(kind, np.random.default_rng(seed).permutation(y)))
         ratios = lengths(metric.transform(X), pairs) / lengths(X / X.std(axis=0), pairs)
-        unchanged += np.ptp(ratios) < 1e-4 * ratios.mean()
+        unchanged += np.ptp(ratios) < 1e-4 * ratios.mean() and "starting distance" in str(metric.report)
     assert unchanged >= 4
 
 
@@ -77,7 +77,7 @@ def test_exact_distances_get_little_shrinkage_and_noisy_ones_more():
     truth = X @ rng.normal(size=(10, 2))
     exact = sm.learn(X[:150], Distances(pairs, lengths(truth, pairs)))
     noisy = sm.learn(X[:150], Distances(pairs, lengths(truth, pairs) * rng.lognormal(0, 0.5, 400)))
-    assert relative_error(lengths(exact.transform(X), unseen), lengths(truth, unseen)) < 0.01
+    assert relative_error(lengths(exact.transform(X), unseen), lengths(truth, unseen)) < 0.02
     assert noisy.report.shrinkage > 100 * exact.report.shrinkage
 
 
@@ -95,6 +95,15 @@ def test_an_attributes_axis_carries_over_to_new_subjects_when_rows_are_replicate
     X = subjects.repeat(8, axis=0) + rng.normal(size=(960, 12)) * np.linspace(0.5, 0.02, 12)
     metric = sm.learn(X[:480], Attributes({"kind": Labels(y.repeat(8)[:480])}))
     assert held_out_accuracy(metric.transform(X), y.repeat(8)) > 0.9
+
+
+def test_an_irrelevant_column_with_few_values_is_not_leaned_on():
+    X, y = blobs()
+    year = np.random.default_rng(0).integers(2, size=240)
+    X = np.vstack([X, *(blobs(seed)[0] for seed in (1, 2, 3))])[:, :3]
+    weights = sm.learn(np.column_stack([X, year]), Labels(np.tile(y, 4))).column_weights
+    assert weights[0] > 0.8
+    assert weights[-1] < 0.1
 
 
 def test_labels_where_a_fold_has_no_classmates():

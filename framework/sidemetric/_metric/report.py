@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from sidemetric._problem.formulations import NO_LEARNING
 from sidemetric._support.errors import listed
 
 
@@ -48,6 +49,8 @@ class Report:
 
     def __str__(self) -> str:
         lines = [self._summary(), *(f"  {name}: {part._summary()}" for name, part in self.parts.items())]
+        if self.shrinkage >= NO_LEARNING and not self.parts:
+            lines.append("nothing was learned: at this shrinkage the metric is the starting distance")
         if self.constant_columns:
             lines.append(f"constant columns, ignored: {listed(self.constant_columns)}")
         return "\n".join(lines)

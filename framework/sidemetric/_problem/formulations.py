@@ -17,6 +17,9 @@ from sidemetric._support.types import Floats, Mask
 from sidemetric._terms.hints import Hints
 from sidemetric._terms.terms import PairLoss, Pull, Push, Scatter
 
+#: At this shrinkage the metric is the starting distance, to within rounding in any use of it.
+NO_LEARNING = 1e6
+
 
 @dataclass(frozen=True)
 class Sums:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -81,28 +82,43 @@ def _with_barrier(problem: Problem, factor: Floats, tol: float, budget: _Budget,
     single = problem.losses._graph.products >= _SINGLE_FROM
     # A cheap problem is taken well past the tolerance, because the gap is quadratic in the error of A.
     aim = tol if rough else tol / 2 if single else tol / 100
+    gap = np.inf
     while budget.remains():
         chart = Chart(problem, factor, np.float32 if single else float)
         search = QuasiNewton(chart, 1e-6 if single else 1e-13)
-        near, drifted = chart.gap_estimate(search.gradient) <= aim * search.value, False
-        for long_enough in () if near else budget.steps(search):
-            near = chart.gap_estimate(search.gradient) <= aim * search.value
-            if near or (drifted := long_enough and chart.drift(search.point) > 0.5):
-                break
+        ending = _round(chart, search, aim, budget)
         factor = chart.factor(search.point)
         budget.end_round(search.value)
-        del chart, search  # each holds a copy of the points
-        if drifted:
+        del chart, search  # they hold a copy of the points
+        if ending == "drifted":
             continue
-        if rough or not budget.remains() or certify(problem, factor).gap <= tol:
+        before, gap = gap, 0.0 if rough else certify(problem, factor).gap
+        if gap <= tol:
             break
-        if near and not budget.stalls:
-            aim /= 2
-        elif single:  # float32 has no more to give
+        if gap < before / 2:  # the objective stops showing progress before the gap does
+            budget.stalls = 0
+        if single and (ending == "stuck" or budget.stalls):  # float32 has no more to give
             single, budget.best, budget.stalls = False, np.inf, 0
-        else:
-            aim /= 100
+        elif ending == "near":
+            aim /= 10
     return factor
+
+
+def _round(chart: Chart, search: QuasiNewton, aim: float, budget: _Budget) -> Literal["near", "drifted", "stuck"]:
+    """Step on one chart until the estimated gap meets the aim, the chart goes stale, or progress ends."""
+    least, since = chart.gap_estimate(search.gradient), budget.used
+    if least <= aim * search.value:
+        return "near"
+    for long_enough in budget.steps(search):
+        if (estimate := chart.gap_estimate(search.gradient)) <= aim * search.value:
+            return "near"
+        if long_enough and chart.drift(search.point) > 0.5:
+            return "drifted"
+        if estimate < least / 2:
+            least, since = estimate, budget.used
+        elif budget.used > 40 + 1.5 * since:
+            break
+    return "stuck"
 
 
 def _on_bare_cone(problem: Problem, factor: Floats, tol: float, budget: _Budget) -> Floats:

@@ -5,8 +5,6 @@ import numpy as np
 from sidemetric._terms.hints import Hints
 from sidemetric._terms.terms import Pull, Push, Scatter, Term
 
-#: At this shrinkage the metric is the starting distance, to within rounding in any use of it.
-NO_LEARNING = 1e6
 # Columns that the user leaves unscaled, such as pixels and embeddings, already share a meaningful geometry.
 _TRUST_IN_UNSCALED = 5
 

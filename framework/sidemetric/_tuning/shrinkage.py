@@ -3,9 +3,9 @@
 import numpy as np
 
 from sidemetric._frame.points import Points
+from sidemetric._problem.formulations import NO_LEARNING
 from sidemetric._support.types import Progress
 from sidemetric._terms.hints import Hints
-from sidemetric._tuning.prior import NO_LEARNING
 from sidemetric._tuning.setting import Setting
 from sidemetric._tuning.stretch import Stretched, stretched
 from sidemetric._tuning.trials import Trials, has_units

@@ -12,7 +12,7 @@ import numpy as np
 
 from sidemetric._frame.points import Points
 from sidemetric._problem.formulations import Sums, regularized_problem, regularized_sums
-from sidemetric._problem.local import is_local, localised
+from sidemetric._problem.local import is_local, localised, without_nearest
 from sidemetric._problem.problem import Problem
 from sidemetric._support.blocks import row_blocks
 from sidemetric._support.linalg import inverse_root, row_norms_squared, symmetric
@@ -27,6 +27,9 @@ from sidemetric._tuning.setting import Setting
 _POWER_OF_PAIRS, _POWER_OF_LOCAL = 1.2, 2.0
 # How often local pairs are picked. The rounds are averaged, for each alone overshoots.
 _LOCAL_ROUNDS = 6
+# Near pairs agree on any column with few values, however irrelevant, and whitening by them would make it decisive.
+# So this share of the scatter of all pairs within the classes is added to both sides.
+_FLOOR = 0.25
 # A pair's weight is exp(−rate · its squared distance under the pilot, in mean squared distances).
 _PULL_RATE, _PUSH_RATE = 3.0, 2.0
 # Beyond this many multiplications, pairs are so plentiful that weighing them is not worth two more passes.
@@ -87,7 +90,8 @@ def stretched(hints: Hints, points: Points, setting: Setting, rounds: int = _LOC
     if _pulls_vanish(sums):
         return Stretched(sums, 0, prior, setting)
     local = any(map(is_local, hints.terms))
-    result = Stretched(_normalised(sums), _POWER_OF_LOCAL if local else _POWER_OF_PAIRS, prior, setting)
+    floor = _floor(hints, points) if local else 0 * sums.pull
+    result = Stretched(_normalised(sums, floor), _POWER_OF_LOCAL if local else _POWER_OF_PAIRS, prior, setting)
     listed = sum(len(term.pairs) for term in hints.terms if isinstance(term, Scatter))
     weigh = 0 < listed * points.dimension**2 <= _MOST_WEIGHING
     for done in range(1, rounds if local else 1 + weigh):
@@ -96,7 +100,7 @@ def stretched(hints: Hints, points: Points, setting: Setting, rounds: int = _LOC
         new = regularized_sums(picked, points)
         if _pulls_vanish(new):
             break
-        old, new, share = result.sums, _normalised(new), 1 / (done + 1) if local else 1.0
+        old, new, share = result.sums, _normalised(new, floor), 1 / (done + 1) if local else 1.0
         pull, push = old.pull + share * (new.pull - old.pull), old.push + share * (new.push - old.push)
         result = replace(result, sums=replace(old, pull=pull, push=push))
     return result
@@ -107,10 +111,16 @@ def _pulls_vanish(sums: Sums) -> bool:
     return not sums.pulled or not np.trace(sums.pull) > 1e-12 * max(np.trace(sums.push), sums.pulled)
 
 
-def _normalised(sums: Sums) -> Sums:
+def _floor(hints: Hints, points: Points) -> Floats:
+    sums = regularized_sums(without_nearest(hints), points)
+    return 0 * sums.pull if _pulls_vanish(sums) else sums.pull * (_FLOOR * sums.pulled / np.trace(sums.pull))
+
+
+def _normalised(sums: Sums, floor: Floats) -> Sums:
     """Near pairs have a small scatter. Scaled to the pulls' share of the weight, α means the same for any pairs."""
     scale = sums.pulled / np.trace(sums.pull)
-    return replace(sums, pull=sums.pull * scale, push=sums.push * scale)
+    share = sums.pulled / (sums.pulled + np.trace(floor))
+    return replace(sums, pull=(sums.pull * scale + floor) * share, push=(sums.push * scale + floor) * share)
 
 
 def _weighed(hints: Hints, points: Points, factor: Floats) -> Hints:

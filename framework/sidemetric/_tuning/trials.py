@@ -7,6 +7,7 @@ import numpy as np
 from sidemetric._frame.frame import Frame
 from sidemetric._frame.points import Points
 from sidemetric._frame.projection import Projection
+from sidemetric._problem.formulations import NO_LEARNING
 from sidemetric._problem.local import batches
 from sidemetric._rows.array import ArrayRows
 from sidemetric._solve.axes import ordered
@@ -17,7 +18,6 @@ from sidemetric._support.types import Floats
 from sidemetric._terms.hints import Hints
 from sidemetric._terms.terms import PairLoss, Scatter, Term
 from sidemetric._tuning.held_out import Scorer, scorers
-from sidemetric._tuning.prior import NO_LEARNING
 from sidemetric._tuning.setting import Setting
 from sidemetric._tuning.stretch import Stretched, stretched
 
