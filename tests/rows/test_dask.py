@@ -86,7 +86,7 @@ def test_group_sums_stay_on_the_workers():
     assert len(rows._kept) < 300
 
 
-def test_killing_a_worker_mid_fit_changes_nothing(X, pairs, assert_same_metric, tmp_path):
+def test_killing_a_worker_mid_fit_changes_nothing(client, X, pairs, assert_same_metric, tmp_path):
     marker = tmp_path / "killed"
 
     def die_once(chunk, block_id=None):
@@ -97,3 +97,4 @@ def test_killing_a_worker_mid_fit_changes_nothing(X, pairs, assert_same_metric, 
 
     assert_same_metric(da.from_array(X, chunks=(60, 6)).map_blocks(die_once, meta=X[:0]), X, pairs)
     assert marker.exists()
+    client.wait_for_workers(2, timeout=60)  # closing a cluster while it restarts a worker can hang
