@@ -12,8 +12,10 @@ from sidemetric_plugins import Distances, Groups, Labels, Pairs
 def cluster():
     from distributed import Client, LocalCluster
 
+    # With the dashboard off, the scheduler still serves health checks, by default on port 8787.
+    quiet = {"dashboard_address": None, "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
     with (
-        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as local,
+        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", **quiet) as local,
         Client(local, set_as_default=False) as client,
     ):
         yield client
