@@ -9,6 +9,7 @@ from sidemetric._assess.reading import counted, total_weight
 from sidemetric._assess.space import Space
 from sidemetric._metric.metric import Metric
 from sidemetric._support.errors import InputError, warn
+from sidemetric._support.kinds import kind_of
 from sidemetric._support.types import Block, Floats, Ints, Mask
 from sidemetric._workflows.learn import fit
 from sidemetric._workflows.options import Options
@@ -71,7 +72,7 @@ def space_of(metric: Metric, task: Task, *, columns: Ints | None = None, axes: I
 def task_for(metric: Metric, X: object, constraints: object, **options: object) -> Task:
     """Items and hints as the metric's own fit would have read them, with the options that shaped it."""
     if not isinstance(metric, Metric):
-        raise InputError(f"metric is a {type(metric).__name__}; pass the result of learn or load first")
+        raise InputError(f"metric is {kind_of(metric)}; pass the result of learn or load first")
     recorded, kernel = dict(metric._model.options), metric._model.projection.kernel
     if kernel is not None and callable(kernel.function):
         recorded.update(kernel=kernel.function, kernel_params={**recorded["kernel_params"], **kernel.parameters})

@@ -15,6 +15,7 @@ from sidemetric._metric.report import Report
 from sidemetric._metric.stored import Stored, opened, require
 from sidemetric._support.atomic import replacing
 from sidemetric._support.errors import InputError
+from sidemetric._support.kinds import kind_of
 
 FORMAT = 1
 
@@ -29,6 +30,7 @@ _REPORT: dict[str, tuple[type, ...]] = {
 
 def write_model(model: Model, path: str | os.PathLike[str]) -> None:
     """Write the file atomically."""
+    _require_path(path)
     projection, kernel = model.projection, model.projection.kernel
     if kernel is not None and callable(kernel.function):
         raise InputError(
@@ -61,6 +63,7 @@ def write_model(model: Model, path: str | os.PathLike[str]) -> None:
 
 def read_model(path: str | os.PathLike[str]) -> Model:
     """Read a file that `write_model` wrote. Nothing in it is trusted, and nothing large is read until it is checked."""
+    _require_path(path)
     try:
         with open(path, "rb") as stream, opened(stream) as stored:
             return _model(stored)
@@ -70,6 +73,13 @@ def read_model(path: str | os.PathLike[str]) -> Model:
         raise InputError(f"cannot read the model {path}: {error.strerror}") from None
     except InputError as error:
         raise InputError(f"cannot load {path}: {error}") from None
+
+
+def _require_path(path: object) -> None:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"path is {kind_of(path)}; give the model file's name, such as 'model.npz'")
+    if not (name := os.fsdecode(path)) or "\0" in name:
+        raise InputError(f"path is {name!r}; give the model file's name, such as 'model.npz'")
 
 
 def _model(stored: Stored) -> Model:

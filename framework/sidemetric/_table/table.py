@@ -199,7 +199,11 @@ class Table:
         cells = self._text(heading)
         rows = self._items.positions(cells)
         for index in np.flatnonzero(rows < 0)[:1]:
-            raise self._error(index, self._items.why_unknown(cells[index], cells), heading)
+            fault = self._items.why_unknown(cells[index], cells)
+            guessed = self._header and role in self._headings and find_heading(role, [heading]) is None
+            if guessed and self._items.ids is not None and (rows < 0).all():
+                fault += f". This column was read as {role}; if that is wrong, head the columns {listed(self.columns)}"
+            raise self._error(index, fault, heading)
         self._read.setdefault(heading, role)
         self._named[heading] = rows
         return rows

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, ClassVar, Self
 
 from numpy.typing import ArrayLike
 
-from sidemetric._support.checks import amounts
 from sidemetric._support.errors import InputError
 from sidemetric._support.types import Ints
+from sidemetric._terms.amounts import amounts
 from sidemetric._terms.items import Items
 from sidemetric._terms.positions import entries_of, positions, require_distinct
 from sidemetric._terms.terms import PairLoss, Pull, Push

@@ -9,6 +9,7 @@ import numpy as np
 
 from sidemetric._support.checks import finite_number, whole_number
 from sidemetric._support.errors import InputError, PluginError
+from sidemetric._support.kinds import kind_of
 from sidemetric._support.types import Mask
 from sidemetric._terms.constraint import Constraint, MultiAttribute
 from sidemetric._terms.items import Items
@@ -75,12 +76,12 @@ def lower(constraints: Any, items: Callable[[], Items]) -> list[Hints]:
 
 
 def _as_list(constraints: Any) -> list[Constraint]:
-    several = hasattr(constraints, "__iter__") and not isinstance(constraints, Constraint | str | dict)
+    several = hasattr(constraints, "__iter__") and not isinstance(constraints, Constraint | str | dict | type)
     given = list(constraints) if several else [] if constraints is None else [constraints]
     for constraint in given:
         if not isinstance(constraint, Constraint):
             raise InputError(
-                f"a {type(constraint).__name__} was given as a constraint; build one from what you know, "
+                f"what was given as a constraint is {kind_of(constraint)}; build one from what you know, "
                 "such as Labels(y) or Pairs(similar, dissimilar) from sidemetric_plugins"
             )
     return given
@@ -108,7 +109,7 @@ def _checked_terms(constraint: Constraint, items: Items) -> tuple[Term, ...]:
     for term in terms:
         if not isinstance(term, Pull | Push | PairLoss):
             raise PluginError(
-                f"{_name(constraint)}: terms() gave a {type(term).__name__}, not a Pull, Push or PairLoss"
+                f"{_name(constraint)}: terms() gave {kind_of(term)}; it must give a Pull, Push or PairLoss"
             )
         if (last := term._rows().max(initial=-1)) >= len(items):
             raise InputError(f"a {type(term).__name__} names row {last}; rows run from 0 to {len(items) - 1}")

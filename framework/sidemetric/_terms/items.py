@@ -9,10 +9,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from sidemetric._frame.points import Points
 from sidemetric._rows.rows import Rows
-from sidemetric._support.checks import amounts, whole_number
+from sidemetric._support.checks import whole_number
 from sidemetric._support.errors import InputError, did_you_mean
+from sidemetric._support.kinds import kind_of
 from sidemetric._support.nearest import nearest
 from sidemetric._support.types import Floats, Ints
+from sidemetric._terms.amounts import amounts
+from sidemetric._terms.masks import with_gaps
 from sidemetric._terms.positions import entries_of, positions, require_distinct, shown
 
 _SAY_WHICH = "pass rows_by='position' or rows_by='label'"
@@ -52,15 +55,18 @@ class Items:
         return pairs
 
     def per_row(self, values: Any, name: str = "values") -> NDArray[Any]:
-        """One value, or one row of values, for each item, in the items' order. pandas objects are matched by label."""
+        """One value, or one row of values, for each item, in the items' order.
+
+        pandas objects are matched by label. A masked entry becomes NaN among floats, and otherwise None.
+        """
         if hasattr(values, "iloc") and self._index is not None and not values.index.equals(self._index):
             values = self._aligned(values, name)
-        if hasattr(values, "__array__"):
-            array = np.asarray(values)
-        elif hasattr(values, "__iter__") and not isinstance(values, str | dict | set):
-            array = np.fromiter(values, dtype=object)
+        if hasattr(values, "__array__") and not isinstance(values, type):
+            array = np.asarray(with_gaps(values))
+        elif hasattr(values, "__iter__") and not isinstance(values, str | dict | set | type):
+            array = np.fromiter(with_gaps(list(values)), dtype=object)
         else:
-            raise InputError(f"{name} is a {type(values).__name__}; give a list with one entry for each item")
+            raise InputError(f"{name} is {kind_of(values)}; give a list with one entry for each item")
         if array.shape[:1] != (len(self),):
             count = len(array) if array.ndim else 1
             raise InputError(f"{name} has {count} entries but there are {len(self)} items; give one for each item")

@@ -8,12 +8,14 @@ from numpy.typing import NDArray
 
 from sidemetric._support.errors import InputError
 from sidemetric._support.types import Ints
+from sidemetric._terms.masks import require_unmasked
 
 
 def entries_of(entries: Any, name: str, width: int | None) -> NDArray[Any]:
     """Entries that name rows as an array: flat, or with `width` rows in each entry."""
     if not hasattr(entries, "__array__") and hasattr(entries, "__iter__") and not isinstance(entries, str):
         entries = list(entries)
+    require_unmasked(entries, name)
     expected = "a list of rows" if width is None else f"a list of entries with {width} rows in each"
     try:
         array = np.asarray(entries)

@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from sidemetric._support.checks import amounts, whole_number
+from sidemetric._support.checks import whole_number
 from sidemetric._support.errors import InputError
 from sidemetric._support.types import Floats, Ints, Mask
+from sidemetric._terms.amounts import amounts
+from sidemetric._terms.masks import require_unmasked
 from sidemetric._terms.positions import entries_of, positions, require_distinct
 
 
@@ -155,7 +157,8 @@ class PairLoss(Term):
     hinge : bool
         Penalise only r > 0, so that a hint reads M q ≤ b.
     unitless : bool
-        b is a margin, in multiples of the mean squared distance between items, and not in the user's units.
+        b is in multiples of the mean squared distance between items, and not in the user's units. For a hinge,
+        b = −margin.
     """
 
     def __init__(
@@ -170,11 +173,12 @@ class PairLoss(Term):
     ) -> None:
         super().__init__(pairs)
         count = len(self.pairs)
+        require_unmasked(matrix, "matrix")
         self.matrix = sparse.csr_array(sparse.identity(count) if matrix is None else matrix, dtype=float, copy=True)
         if self.matrix.shape[1:] != (count,) or not np.isfinite(self.matrix.data).all():
             raise InputError(f"the matrix has shape {self.matrix.shape}; it needs {count} columns of finite numbers")
         self.matrix.eliminate_zeros()
-        self.target = amounts(target, self.matrix.shape[0], "target", signed=True)
+        self.target = amounts(target, self.matrix.shape[0], "target", squares=True)
         self.weights = amounts(1 if weights is None else weights, self.matrix.shape[0], "weights")
         self.hinge, self.unitless = bool(hinge), bool(unitless)
 

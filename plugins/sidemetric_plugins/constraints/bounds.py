@@ -17,7 +17,7 @@ class Bounds(sm.Constraint):
     ----------
     pairs : (m, 2) rows
     lower, upper : (m,) plain distances, or one for all, optional
-        None or NaN leaves that side of a pair open.
+        None, NaN or a masked entry leaves that side of a pair open.
     weights : (m,) numbers, optional
     weight : float
     """

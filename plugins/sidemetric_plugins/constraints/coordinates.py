@@ -9,6 +9,8 @@ import sidemetric as sm
 # Beyond this many pairs, each row gets a fixed number of random partners, which keeps the work linear.
 _ALL_PAIRS_UP_TO = 10_000
 _PARTNERS = 10
+# The core takes distances up to 1e60.
+_LARGEST = 1e57
 
 
 class Coordinates(sm.PartialDistances):
@@ -17,7 +19,7 @@ class Coordinates(sm.PartialDistances):
     Parameters
     ----------
     positions : (m,) or (m, k) numbers
-        A row that is all NaN is unknown.
+        A row that is all NaN, or all masked, is unknown.
     rows : (m,) rows, optional
         Whose positions they are; by default, every row's.
     weight : float
@@ -46,7 +48,10 @@ class Coordinates(sm.PartialDistances):
             partners = max(_PARTNERS, _ALL_PAIRS_UP_TO // count)
             # Drawn in order of position, so that the pairs do not depend on the order of the rows.
             order, draw = np.lexsort(positions.T), np.repeat(np.arange(count), partners)
-            first, second = order[draw], order[(draw + items.rng.integers(1, count, len(draw))) % count]
+            other = (draw + items.rng.integers(1, count, len(draw))) % count
+            # A pair that was drawn twice, in either order, is kept once.
+            codes = np.unique(np.minimum(draw, other) * count + np.maximum(draw, other))
+            first, second = order[codes // count], order[codes % count]
         return np.column_stack([rows[first], rows[second]]), np.linalg.norm(
             positions[first] - positions[second], axis=1
         )
@@ -58,6 +63,8 @@ class Coordinates(sm.PartialDistances):
             given = given.tolist() if given.dtype == object else given
         else:
             rows = items.rows(self._rows)
+            if np.ma.isMaskedArray(given) or (isinstance(given, list | tuple) and any(map(np.ma.is_masked, given))):
+                given = [each.tolist() if np.ma.isMaskedArray(each) else each for each in given]  # masked is None
         try:
             positions = np.asarray(given, dtype=float)
         except (TypeError, ValueError) as error:
@@ -68,8 +75,12 @@ class Coordinates(sm.PartialDistances):
         known = ~np.isnan(positions).all(axis=1)
         for entry in np.flatnonzero(known & ~np.isfinite(positions).all(axis=1))[:1]:
             raise sm.InputError(f"positions[{entry}] is {positions[entry]}; use finite numbers, or NaN in every column")
+        for entry in np.flatnonzero((np.abs(positions) > _LARGEST).any(axis=1))[:1]:
+            raise sm.InputError(f"positions[{entry}] is beyond {_LARGEST:g}; divide them all by a power of ten")
         for row in np.flatnonzero(np.bincount(rows[known]) > 1)[:1]:
             raise sm.InputError(f"row {row} has two positions; give it one")
         if known.sum() < 2:
             raise sm.InputError(f"{known.sum()} rows have a position; a distance needs at least 2")
+        if not np.ptp(positions[known], axis=0).any():
+            raise sm.InputError("every position is the same, so every distance is 0; give positions that vary")
         return rows[known], positions[known]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import sidemetric as sm
-from sidemetric_plugins.constraints._columns import PAIR, WEIGHT, weights_of
+from sidemetric_plugins.constraints._columns import PAIR, WEIGHT, warn, weights_of
 
 
 class Distances(sm.PartialDistances):
@@ -15,7 +15,7 @@ class Distances(sm.PartialDistances):
 
     Parameters
     ----------
-    pairs : (m, 2) rows; or, without `values`, an (n, n) matrix of distances with NaN for the unknown ones
+    pairs : (m, 2) rows; or, without `values`, an (n, n) matrix of distances with the unknown ones NaN or masked
         Either triangle of the matrix is enough. A pandas matrix is matched by its labels.
     values : (m,) plain distances, not squares
     weights : (m,) numbers, optional
@@ -47,12 +47,16 @@ class Distances(sm.PartialDistances):
 
     def terms(self, items: sm.Items) -> list[sm.PairLoss]:
         pairs, values = self.distances(items)
+        values = items.amounts(values, len(pairs), "values")
+        if len(values) and not values.any():
+            warn("every distance is 0, which gives the metric no scale; add others, or give these as similar pairs")
         return [sm.PairLoss(pairs, values**2, weights=items.amounts(self._weights, len(pairs), "weights"))]
 
 
 def _from_matrix(given: Any, items: sm.Items) -> tuple[Any, Any]:
     try:
-        matrix = np.ma.filled(given.astype(float), np.nan) if np.ma.isMaskedArray(given) else np.asarray(given, float)
+        masked = np.ma.isMaskedArray(given) or (isinstance(given, list | tuple) and any(map(np.ma.is_masked, given)))
+        matrix = np.ma.array(given, dtype=float).filled(np.nan) if masked else np.asarray(given, float)
     except (TypeError, ValueError) as error:
         raise sm.InputError(f"the matrix must hold numbers, with NaN for gaps ({error})") from None
     rows = np.arange(len(items))

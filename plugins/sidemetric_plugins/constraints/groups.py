@@ -21,7 +21,8 @@ class Groups(sm.Constraint):
     table_help = "a column that names each item's group, or a file of id, group; an empty or NA cell is in none"
 
     def __init__(self, groups: Iterable[Any] | Mapping[Any, Any], *, weight: float = 1.0) -> None:
-        self._groups = list(groups.values() if isinstance(groups, Mapping) else groups)
+        given = groups.values() if isinstance(groups, Mapping) else groups
+        self._groups = list(given) if _is_collection(given) else [given]
         self.weight = weight
 
     @classmethod
@@ -32,7 +33,17 @@ class Groups(sm.Constraint):
         return cls([rows for group, rows in groups.items() if group])
 
     def terms(self, items: sm.Items) -> list[sm.Pull]:
+        for number, group in enumerate(self._groups):
+            if not _is_collection(group):
+                raise sm.InputError(
+                    f"groups[{number}] is a single value; Groups takes a list of rows for each group, as in "
+                    "Groups([[0, 1], [4, 5, 6]]). For one value a row, use Labels(y), which also parts the classes"
+                )
         groups = [items.rows(group, f"groups[{number}]") for number, group in enumerate(self._groups)]
         if groups and all(len(group) < 2 for group in groups):
             raise sm.InputError("every group has at most one row, which says nothing; a group needs two rows or more")
         return [sm.Pull(groups=groups)]
+
+
+def _is_collection(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) > 0

@@ -20,7 +20,7 @@ class Labels(sm.Constraint):
     Parameters
     ----------
     y : (n,) hashable values
-        None, NaN and "" mean unlabelled.
+        None, NaN, "" and masked entries mean unlabelled.
     unlabeled : hashable, optional
         One more value that means unlabelled, such as −1.
     weight : float

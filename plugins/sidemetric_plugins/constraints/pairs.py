@@ -5,7 +5,8 @@ from typing import Any, Self
 from numpy.typing import ArrayLike
 
 import sidemetric as sm
-from sidemetric_plugins.constraints._columns import PAIR, VERDICT, WEIGHT, verdicts, weights_of
+from sidemetric_plugins.constraints._columns import weights_of
+from sidemetric_plugins.constraints._verdicts import read_pairs
 
 
 class Pairs(sm.Equivalence):
@@ -37,11 +38,8 @@ class Pairs(sm.Equivalence):
 
     @classmethod
     def from_table(cls, table: sm.Table) -> Self:
-        if len(table.columns) - ("weight" in table) < 3:
-            table = table.select(*PAIR, optional=[WEIGHT])
-        else:
-            table = table.select(*PAIR, VERDICT, optional=[WEIGHT])
-        pairs, same, weights = table.rows("a", "b"), verdicts(table), weights_of(table)
+        table, pairs, same = read_pairs(table)
+        weights = weights_of(table)
         return cls(pairs[same], pairs[~same], similar_weights=weights[same], dissimilar_weights=weights[~same])
 
     def pairs(self, items: sm.Items) -> tuple[Any, Any]:

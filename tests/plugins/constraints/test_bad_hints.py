@@ -117,7 +117,7 @@ def test_a_pair_given_as_both_is_named():
 
 
 def test_a_classic_embedding_that_collapses_is_said():
-    with pytest.warns(sm.SidemetricWarning, match="collapses to a point"):
+    with pytest.warns(sm.SidemetricWarning, match="collapses to a point"), pytest.warns(match="every distance is 0"):
         sm.learn(B, Distances(SIMILAR, 0), formulation="classic")
 
 
