@@ -32,7 +32,7 @@ def read_parquet(file: Any, source: str, reading: Reading) -> Sheet:
     if not (count := data.count_rows()):
         raise InputError(f"{source} has no rows")
     unique_headings(data.schema.names, source)
-    head = data.head(SAMPLE, batch_size=SAMPLE, batch_readahead=0, fragment_readahead=1)
+    head = _head(data, on_disk)
 
     def load(name: str, rows: int) -> Any:
         try:
@@ -67,6 +67,24 @@ def read_parquet(file: Any, source: str, reading: Reading) -> Sheet:
     sheet = Sheet(source, columns, range(count), unit="row", dataset=data if on_disk else None)
     settle_decimals(sheet, reading.decimal, ".")
     return sheet
+
+
+def _head(data: Any, on_disk: bool) -> dict[str, Any]:
+    """The first cells of each column. A data set's own `head` loads a whole row group, which is often the file."""
+    import pyarrow.parquet
+
+    head = {}
+    if on_disk:
+        with pyarrow.parquet.ParquetFile(data.files[0], buffer_size=2**16, pre_buffer=False) as file:
+            batch = next(file.iter_batches(SAMPLE), None)
+        if batch is not None and len(batch) == SAMPLE:
+            own = [field.name for field in batch.schema if field.type == data.schema.field(field.name).type]
+            head = {name: pa.chunked_array([batch[name]]) for name in own}
+    # What is left: columns that folders' names hold, or all of them if the first file is short.
+    if rest := [name for name in data.schema.names if name not in head]:
+        table = data.head(SAMPLE, columns=rest, batch_size=SAMPLE, batch_readahead=0, fragment_readahead=1)
+        head |= dict(zip(rest, table.columns, strict=True))
+    return head
 
 
 def _vector_width(array: Any) -> int:
