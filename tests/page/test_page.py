@@ -43,7 +43,8 @@ def test_the_verdict_is_first_and_users_text_stays_text():
     constraints = Attributes({TEXT: Labels(y), "ash": Coordinates(X[:, 2])})
     colors = {TEXT: np.array([TEXT, "a\x00b", "c"])[y]}
     found, evaluation = read(table, constraints, Options(shrinkage=0.1), title=TEXT, colors=colors)
-    assert found.texts[:2] == [TEXT, evaluation.verdict]
+    assert found.texts[0] == TEXT
+    assert "\n".join(found.texts[1:]).startswith(evaluation.verdict)
     assert "b" not in found.tags
     assert f"{TEXT}: labels" in found.texts
     assert len(found.sources) == 4

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from sidemetric._assess.estimates import LEARNED, RAW, STANDARDIZED, Observed, standard_errors
+from sidemetric._assess.estimates import CHANCE, LEARNED, RAW, STANDARDIZED, Observed, standard_errors
 from sidemetric._assess.evaluation import Evaluation, Outcome, Score
 from sidemetric._assess.fold import Fold
 from sidemetric._assess.measures import AUC, Measure, measures_of, observe
+from sidemetric._assess.narrow import caveat
 from sidemetric._assess.reading import counted
 from sidemetric._assess.refit import refits
 from sidemetric._assess.splits import held_out_sets
@@ -63,9 +64,17 @@ def evaluate_task(task: Task, *, folds: int = 5) -> Evaluation:
             for source, parts in zip(sources, seen, strict=True):
                 for measure, observed in observe(source, fold):
                     parts[measure].append(observed)
-        for source, parts in zip(sources, seen, strict=True):
-            found += [(hints.attribute, source.name, *entry) for entry in parts.items()]
-    return Evaluation(tuple(_score(*entry, level=_FALSE_CLAIMS / len(found)) for entry in found))
+        entries = [(s.name, *entry) for s, parts in zip(sources, seen, strict=True) for entry in parts.items()]
+        found.append((problem, entries))
+    level = _FALSE_CLAIMS / sum(len(entries) for _, entries in found)
+    scores, caveats = list[Score](), {}
+    for problem, entries in found:
+        attribute = problem.hints[0].attribute
+        own, beat_chance = zip(*(_score(attribute, *entry, level=level) for entry in entries), strict=True)
+        scores += own
+        if text := caveat(problem, own, beat_chance):
+            caveats[attribute] = text
+    return Evaluation(tuple(scores), tuple(caveats.items()))
 
 
 def _problems(task: Task) -> Iterator[Task]:
@@ -84,13 +93,16 @@ def _problems(task: Task) -> Iterator[Task]:
         left -= hints.dims or rank
 
 
-def _score(attribute: str | None, constraint: str, measure: Measure, parts: list[Observed], *, level: float) -> Score:
+def _score(
+    attribute: str | None, constraint: str, measure: Measure, parts: list[Observed], *, level: float
+) -> tuple[Score, bool]:
+    """The score, and whether it beats chance beyond noise."""
     if not parts:
-        return Score(attribute, constraint, measure.name, 0, "too few")
+        return Score(attribute, constraint, measure.name, 0, "too few"), False
     seen = Observed.pooled(parts)
     count, items = len(np.unique(seen.ids[seen.ids >= 0])), len(np.unique(seen.rows[seen.ids >= 0].indices))
     if count < _FEWEST_HINTS or items < _FEWEST_ITEMS or (measure is AUC and _one_side_is_thin(seen)):
-        return Score(attribute, constraint, measure.name, count, "too few")
+        return Score(attribute, constraint, measure.name, count, "too few"), False
     scores, influence = measure.estimate(seen)
     gains = measure.sign * (scores[LEARNED] - scores)
     errors = standard_errors(influence[LEARNED] - influence, seen.rows)
@@ -103,7 +115,9 @@ def _score(attribute: str | None, constraint: str, measure: Measure, parts: list
     outcome: Outcome = "better" if won else "worse" if gains[best] < -to_lose[best] else "unclear"
     spread = standard_errors(influence[[LEARNED]], seen.rows)[0]
     numbers = *scores[[LEARNED, RAW, STANDARDIZED]], spread, gains[best], errors[best]
-    return Score(attribute, constraint, measure.name, count, outcome, *map(float, numbers))
+    return Score(attribute, constraint, measure.name, count, outcome, *map(float, numbers)), bool(
+        gains[CHANCE] > to_win[CHANCE]
+    )
 
 
 def _one_side_is_thin(seen: Observed) -> bool:

@@ -52,6 +52,8 @@ class Evaluation:
     """
 
     scores: tuple[Score, ...]
+    #: A sentence for each attribute that showed no gain on fewer axes than the baselines have columns.
+    _caveats: tuple[tuple[str | None, str], ...] = ()
 
     @property
     def helped(self) -> bool:
@@ -60,7 +62,7 @@ class Evaluation:
 
     @property
     def verdict(self) -> str:
-        """The finding, in one sentence."""
+        """The finding, in one sentence, and one more for each attribute whose few axes showed no gain."""
         better, worse, unclear, few = map(self._named, ("better", "worse", "unclear", "too few"))
         if better and worse:
             finding = f"Mixed: on held-out items the metric beats Euclidean distance in {better} but loses in {worse}"
@@ -68,12 +70,15 @@ class Evaluation:
             finding = f"It helped: on held-out items the metric beats Euclidean distance in {better}"
             finding += f", with no clear gain in {unclear}" if unclear else ""
         elif worse:
-            finding = f"It did not help: on held-out items the metric is worse than Euclidean distance in {worse}"
+            narrow = all(score.attribute in dict(self._caveats) for score in self.scores if score.outcome == "worse")
+            opening = "No gain on so few axes" if narrow else "It did not help"
+            finding = f"{opening}: on held-out items the metric is worse than Euclidean distance in {worse}"
         elif unclear:
             finding = "No clear gain: on held-out items any advantage over Euclidean distance is within noise"
         else:
             return "Too few hints to judge: add more, on more items, so that some can be held out."
-        return finding + (f"; there are too few hints to judge {few}." if few else ".")
+        finding += f"; there are too few hints to judge {few}." if few else "."
+        return "\n".join([finding, *(text for _, text in self._caveats)])
 
     def __repr__(self) -> str:
         table: list[tuple[str, ...]] = [

@@ -1,5 +1,6 @@
 """How far a metric is from honouring each hint, on one scale for every kind of term."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -16,6 +17,9 @@ from sidemetric._terms.terms import PairLoss, Pull, Push, Scatter, Term
 
 #: From a hint's number to its entry, its rows, what it said and what the metric says.
 Describe: TypeAlias = Callable[[int], tuple[int, Ints, str, str]]
+
+#: How a hint is said to begin where the name of its class is known.
+LABELLED = "labelled "
 
 _NEIGHBORS = 5
 _MOST_REFERENCES = 5_000
@@ -39,14 +43,14 @@ class Judge:
         self._unit = (space.unit(self._terms) if rescaled else None) or 1.0
         self._typical = float(np.sqrt(space.mean_squared(np.ones(count, dtype=bool))))
 
-    def misfits(self, term: Term) -> tuple[Floats, Describe]:
-        """Each hint's misfit, in typical distances; NaN where it cannot be judged."""
+    def misfits(self, term: Term, labels: Any = None) -> tuple[Floats, Describe]:
+        """Each hint's misfit, in typical distances; NaN where it cannot be judged. `labels` names each row's class."""
         if isinstance(term, PairLoss):
             return self._losses(term)
         assert isinstance(term, Scatter)
         if not reading.has_groups(term):
             return self._pairs(term)
-        return self._labels(term) if isinstance(term, Push) else self._members(term)
+        return self._labels(term, labels) if isinstance(term, Push) else self._members(term)
 
     @cached_property
     def _boundary(self) -> float:
@@ -85,7 +89,7 @@ class Judge:
 
         return (distances - self._boundary) / self._typical, describe
 
-    def _labels(self, term: Scatter) -> tuple[Floats, Describe]:
+    def _labels(self, term: Scatter, labels: Any) -> tuple[Floats, Describe]:
         """A labelled row should be nearer to its nearest classmates than to as many of its nearest rivals."""
         points, classes = self._space.take(term.members), term.group_of
         points -= points.mean(axis=0)
@@ -107,9 +111,14 @@ class Judge:
             means[:, block] = np.sum(found, axis=2, where=both) / np.where(both.any(axis=1), both.sum(axis=1), np.nan)
 
         def describe(hint: int) -> tuple[int, Ints, str, str]:
-            mate, rival = self._names(closest[:, hint])
+            row, (mate, rival) = term.members[[hint]], self._names(closest[:, hint])
+            if labels is not None:
+                others = known[classes[known] != classes[hint]]
+                near = others[np.argsort(squared_distances(points[[hint]], points[others])[0])[:_NEIGHBORS]]
+                among = Counter(labels[term.members[near]]).most_common(1)[0][0]
+                return int(row[0]), row, f"{LABELLED}{labels[row[0]]}", f"sits among {among}"
             found = f"{means[0, hint]:.3g} from its nearest classmates, {means[1, hint]:.3g} from rivals like {rival!r}"
-            return int(term.members[hint]), term.members[[hint]], f"in the class of {mate!r}", found
+            return int(row[0]), row, f"in the class of {mate!r}", found
 
         return (means[0] - means[1]) / self._typical, describe
 

@@ -1,9 +1,9 @@
 """The hints that a metric fits worst, which are often the mistaken ones."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -17,7 +17,15 @@ from sidemetric._support.errors import InputError, listed
 from sidemetric._support.types import Ints
 from sidemetric._terms.constraint import Constraint
 from sidemetric._terms.hints import Hints
+from sidemetric._terms.terms import PairLoss
 from sidemetric._workflows.task import Task
+
+#: The name of each row's class, under the attribute and the name of a source of labels.
+ClassNames: TypeAlias = Mapping[tuple[str | None, str], Any]
+
+#: No distance is met exactly: even slight shrinkage lengthens the shortest by about a tenth of the typical one.
+SLACK = 0.15
+_MOST_REPEATS = 100
 
 
 @dataclass(frozen=True)
@@ -52,7 +60,7 @@ class Misfit:
 def worst_hints(
     metric: Metric, X: Any, constraints: Constraint | Iterable[Constraint], *, count: int = 10, rows_by: str = "auto"
 ) -> list[Misfit]:
-    """The hints that the metric fits worst, worst first.
+    """The hints that the metric fits worst, worst first. A hint that is repeated is listed once.
 
     Parameters
     ----------
@@ -70,8 +78,13 @@ def worst_hints(
     return worst_hints_of_task(metric, task_for(metric, X, constraints, rows_by=rows_by), count=count)
 
 
-def worst_hints_of_task(metric: Metric, task: Task, *, count: int = 10) -> list[Misfit]:
-    """`worst_hints`, for a task whose columns are in the metric's order."""
+def worst_hints_of_task(
+    metric: Metric, task: Task, *, count: int = 10, classes: ClassNames | None = None, only_doubtful: bool = False
+) -> list[Misfit]:
+    """`worst_hints`, for a task whose columns are in the metric's order.
+
+    `only_doubtful` leaves out the hints that hold, and distances and bounds that are missed by less than `SLACK`.
+    """
     count = whole_number(count, "count")
     index = None if task.options.rows_by == "position" else task.rows.index
 
@@ -90,12 +103,20 @@ def worst_hints_of_task(metric: Metric, task: Task, *, count: int = 10) -> list[
             for term in source.terms:
                 if not source.weight or not term.weights.any() or restates_classes(term, source):
                     continue
-                misfits, describe = judge.misfits(term)
-                judged = np.flatnonzero((term.weights > 0) & np.isfinite(misfits))
-                for hint in judged[np.argsort(-misfits[judged], kind="stable")[:count]]:
+                misfits, describe = judge.misfits(term, (classes or {}).get((hints.attribute, source.name)))
+                slack = SLACK if isinstance(term, PairLoss) and not term.unitless else 0.0
+                least = slack if only_doubtful else -np.inf
+                judged = np.flatnonzero((term.weights > 0) & np.isfinite(misfits) & (misfits > least))
+                seen = set()
+                for hint in judged[np.argsort(-misfits[judged], kind="stable")[: _MOST_REPEATS * count]]:
                     entry, rows, said, says = describe(int(hint))
+                    if (key := (frozenset(rows.tolist()), said)) in seen:
+                        continue
+                    seen.add(key)
                     misfit = float(misfits[hint])
                     found.append(Misfit(source.name, hints.attribute, entry, tuple(names(rows)), said, says, misfit))
+                    if len(seen) == count:
+                        break
     return sorted(found, key=lambda record: -record.misfit)[:count]
 
 

@@ -24,7 +24,10 @@ def connected(flags: FileFlags) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError:
-        raise SidemetricError("--scheduler needs Dask; install it with: pip install 'sidemetric[dask]'") from None
+        raise SidemetricError(
+            '--scheduler needs Dask; install it with pip install "sidemetric[dask]", '
+            'or in a clone, pip install ".[dask]"'
+        ) from None
     try:
         client = Client(flags.scheduler)
     except (OSError, ValueError) as error:

@@ -23,6 +23,9 @@ from sidemetric._support.errors import InputError, did_you_mean, listed
 from sidemetric._support.memory import require_memory
 from sidemetric._support.types import Floats, Ints
 
+# What `fit` accepts, and what can be squared to give a distance.
+_LARGEST_VALUE, _LARGEST_COORDINATE = 1e60, 1e150
+
 
 def open_items(path: str, metric: Metric, flags: FileFlags, console: Console, *, need_id: bool = True) -> ItemFile:
     """A file's items, with the columns that the model was fitted on."""
@@ -84,12 +87,16 @@ class Embedder:
             start += len(wave)
 
     def _here(self) -> Iterator[tuple[Ints, Floats]]:
-        sheet = self.items.sheet
         for rows, block in self._values():
             coordinates = self.metric.transform(block) if len(rows) else np.empty((0, len(self.metric.axis_names)))
-            for row in rows[~np.isfinite(coordinates).all(axis=1)][:1]:
-                raise InputError(f"{sheet.source}, {sheet.unit} {sheet.lines[row]}: its numbers are too large to embed")
+            self._require_within(_LARGEST_COORDINATE, rows, coordinates)
             yield rows, coordinates
+
+    def _require_within(self, largest: float, rows: Ints, values: Any) -> None:
+        # As Python's floats, since the limit would overflow a narrower type.
+        if len(rows) and not (-largest <= float(values.min()) and float(values.max()) <= largest):
+            sheet, row = self.items.sheet, rows[(np.abs(values, dtype=float) <= largest).all(axis=1).argmin()]
+            raise InputError(f"{sheet.source}, {sheet.unit} {sheet.lines[row]}: its numbers are too large to embed")
 
     def _values(self) -> Iterator[tuple[Ints, Any]]:
         policy, touched, total = self.flags.missing, 0, len(self.items.sheet)
@@ -102,6 +109,7 @@ class Embedder:
                     rows, block = rows[~gappy], block[~gappy]
                 else:
                     block = np.where(gaps, self.metric._model.means, block)
+            self._require_within(_LARGEST_VALUE, rows, block)
             yield rows, block
         if policy == "drop" and touched == total:
             raise InputError(f"every row of {self.items.sheet.source} has a gap; use --missing mean")

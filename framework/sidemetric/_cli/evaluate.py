@@ -42,5 +42,5 @@ def evaluate(
     leaning, weights = explain.column_weights(metric, job)
     doubts, misfits = explain.worst_hints(metric, job, worst) if worst else ("", [])
     text = "\n\n".join(filter(None, [str(evaluation), leaning and f"The metric leans on {leaning}.", doubts]))
-    data = {"helped": evaluation.helped, "verdict": evaluation.verdict, **asdict(evaluation)}
+    data = {"helped": evaluation.helped, "verdict": evaluation.verdict, "scores": list(map(asdict, evaluation.scores))}
     console.show(text, {**job.summary.data, **data, "column_weights": weights, "worst_hints": misfits})

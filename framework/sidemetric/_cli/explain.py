@@ -7,6 +7,9 @@ import numpy as np
 
 import sidemetric as sm
 from sidemetric._assess.evaluate import evaluate_task
+from sidemetric._assess.misfits import LABELLED
+from sidemetric._assess.refit import task_for
+from sidemetric._assess.worst import SLACK, ClassNames, worst_hints_of_task
 from sidemetric._cli.job import Job
 from sidemetric._support.atomic import replacing
 from sidemetric._table.cells import NO_TEXT
@@ -30,11 +33,17 @@ def column_weights(metric: sm.Metric, job: Job) -> tuple[str, dict[str, float] |
 
 def worst_hints(metric: sm.Metric, job: Job, count: int) -> tuple[str, list[dict[str, Any]]]:
     """The hints that the metric goes against most, under the user's ids, as text and as records."""
-    misfits = [each for each in sm.worst_hints(metric, job.rows, job.constraints, count=count) if each.misfit > 0]
-    lines = ["Hints fitted worst, which may be mistaken:" if misfits else "The metric honours every hint."]
+    task = task_for(metric, job.rows, job.constraints, rows_by="auto")
+    misfits = worst_hints_of_task(metric, task, count=count, classes=_class_names(job), only_doubtful=True)
+    in_units = any(isinstance(term, sm.PairLoss) and not term.unitless for hints in task.hints for term in hints.terms)
+    within = f", and distances to within {SLACK:.0%} of the typical one" if in_units else ""
+    lines = ["Hints fitted worst, which may be mistaken:" if misfits else f"The metric honours every hint{within}."]
     for each in misfits:
         source = each.constraint if each.attribute is None else f"{each.attribute}: {each.constraint}"
-        lines.append(f"  {', '.join(map(str, each.rows))} ({source}): said {each.said}; found {each.found}")
+        told = (
+            f"{each.said}; {each.found}" if each.said.startswith(LABELLED) else f"said {each.said}; found {each.found}"
+        )
+        lines.append(f"  {', '.join(map(str, each.rows))} ({source}): {told}")
     # An entry counts lowered hints, which is no place in the user's file.
     records = [{key: value for key, value in asdict(each).items() if key != "entry"} for each in misfits]
     return "\n".join(lines), records
@@ -47,11 +56,21 @@ def colors(job: Job, column: str | None) -> dict[str | None, Any]:
         cells = job.items.sheet[job.items.sheet.find(column, "--color")]
         texts = ["" if cell in NO_TEXT else cell for cell in cells.text()]
         found[None] = cells.numbers()[0] if cells.is_numeric() and len(set(texts)) > _FEW_VALUES else np.array(texts)
-    for request, table in job.tables.items():
-        for heading, role in list(table._read.items()):
-            if request.kind == "labels" and role == "label":
-                found.setdefault(request.attribute, np.array(table.per_item().text(heading, blank=True)))
-    return {name: values[job.kept] for name, values in found.items()}
+        found[None] = found[None][job.kept]
+    for (attribute, _), labels in _class_names(job).items():
+        found.setdefault(attribute, labels)
+    return found
+
+
+def _class_names(job: Job) -> ClassNames:
+    return {
+        (request.attribute, request.name_among(job.tables) or request.kind): np.array(
+            table.per_item().text(heading, blank=True)
+        )[job.kept]
+        for request, table in job.tables.items()
+        for heading, role in list(table._read.items())
+        if request.kind == "labels" and role == "label"
+    }
 
 
 def write_page(path: str, metric: sm.Metric, job: Job, solver: sm.Solver | str, colors: dict[str | None, Any]) -> str:
@@ -62,7 +81,7 @@ def write_page(path: str, metric: sm.Metric, job: Job, solver: sm.Solver | str, 
     task = Task.of(job.rows, job.constraints, Options.of({**job.options, "solver": solver, "rows_by": "auto"}))
     evaluation = evaluate_task(task)
     task.options.tell("drawing", 0, None)
-    text = page(metric, task, evaluation, title=job.items.sheet.source, colors=colors)
+    text = page(metric, task, evaluation, title=job.items.sheet.source, colors=colors, classes=_class_names(job))
     with replacing(path) as stream:
         stream.write(text.encode(errors="replace"))
     return evaluation.verdict

@@ -72,7 +72,7 @@ def fit(
     console.say(f"Saved     {output}, with {counted(len(metric.axis_names), 'axis')}: {listed(metric.axis_names)}")
     if html:
         verdict = explain.write_page(html, metric, job, chosen, colors)
-        console.say(f"Page      {html}. {verdict}")
+        console.say(f"Page      {html}. " + verdict.replace("\n", "\n          "))
     result = {"axes": metric.axis_names, "report": asdict(metric.report), "column_weights": weights}
     console.show(
         "", {"model": output, **job.summary.data, **result, "threshold": metric.threshold if calibrate else None}

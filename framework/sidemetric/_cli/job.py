@@ -105,11 +105,10 @@ def prepare(path: str, hints: HintFlags, files: FileFlags, learning: LearnFlags,
 
 def _as_asked(hints: Hints, request: sources.Request, requests: list[sources.Request]) -> Hints:
     """The hints with the request's weight and attribute, and a name that tells two of a kind apart."""
-    rivals = [each for each in requests if (each.kind, each.attribute) == (request.kind, request.attribute)]
     own = tuple(
         replace(
             source,
-            name=str(request) if len(rivals) > 1 else source.name,
+            name=request.name_among(requests) or source.name,
             weight=source.weight if request.weight is None else request.weight,
         )
         for source in hints.sources

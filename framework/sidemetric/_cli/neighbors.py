@@ -1,5 +1,6 @@
 """``sidemetric neighbors``."""
 
+import os
 from collections.abc import Iterator
 from typing import Annotated, Any
 
@@ -14,7 +15,9 @@ def neighbors(
     model: ModelPath,
     items: ItemsPath,
     *,
-    query: Annotated[str | None, typer.Option(metavar="FILE", help="Find neighbours for these items instead.")] = None,
+    query: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Find neighbours for this file's items instead.")
+    ] = None,
     k: Annotated[int, typer.Option("-k", min=1, metavar="N", help="How many neighbours for each.")] = 5,
     output: OutputPath = "-",
     keep: Keep = None,
@@ -35,9 +38,15 @@ def neighbors(
     import sidemetric as sm
     from sidemetric._cli.embedding import Embedder, carried, labels, open_items
     from sidemetric._cli.output import checked_format, write_result
+    from sidemetric._files.read import STANDARD, split_part
     from sidemetric._support.blocks import row_blocks
     from sidemetric._support.nearest import nearest
 
+    if query not in (None, STANDARD) and not os.path.exists(split_part(query or "")[0]):
+        raise InputError(
+            f"--query takes a file of items, and there is no file {query!r}. For one item's neighbours, leave --query "
+            "out and look for its id in the query column, or save its row under the header as a file"
+        )
     form = checked_format(output, [model, items, *filter(None, [query])], console)
     metric = sm.load(model)
     file = open_items(items, metric, files, console)

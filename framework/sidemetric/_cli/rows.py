@@ -50,7 +50,10 @@ def _filled(items: ItemFile, flags: FileFlags, summary: Summary) -> np.ndarray:
         )
     columns = np.flatnonzero(gaps.any(axis=0))
     for column in columns:
-        values[gaps[:, column], column] = values[~gaps[:, column], column].mean()
+        # Dividing first keeps the sum of huge values finite, so that the core can refuse them by name.
+        known = values[~gaps[:, column], column]
+        size = np.ldexp(1.0, len(known).bit_length())
+        values[gaps[:, column], column] = (known / size).mean() * size
     summary.missing(
         flags.missing.value, int(gaps.any(axis=1).sum()), int(gaps.sum()), [items.features[j] for j in columns]
     )

@@ -3,8 +3,9 @@
 import copy
 import os
 import re
+import shlex
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -43,6 +44,11 @@ class Request:
 
     def __str__(self) -> str:
         return f"{self.kind}={self.source}"
+
+    def name_among(self, requests: Iterable["Request"]) -> str | None:
+        """A name that tells this request from others of its kind; None if it is the only one."""
+        rivals = sum((each.kind, each.attribute) == (self.kind, self.attribute) for each in requests)
+        return str(self) if rivals > 1 else None
 
     @property
     def is_file(self) -> bool:
@@ -101,7 +107,11 @@ def own_columns(request: Request, items: Sheet) -> list[str]:
         folder, name = os.path.split(request.source)
         near = did_you_mean(name, os.listdir(folder or ".")) if os.path.isdir(folder or ".") else ""
         raise InputError(f"{request}: there is no such file{near}, and no such column in {items.source}")
-    return expand(items, [request.source], str(request))
+    headings = expand(items, [request.source], str(request))
+    if len(headings) > 1 and (request.kind, request.attribute) == ("labels", request.source):
+        flags = " ".join(f"--attribute {shlex.quote(heading)}" for heading in headings[:4])
+        raise InputError(f"--attribute takes one column; repeat the flag, as in {flags}")
+    return headings
 
 
 def open_table(request: Request, items: Sheet, names: ItemNames, reading: Reading) -> tuple[Table, list[str]]:

@@ -35,7 +35,8 @@ def format_of(name: str) -> str:
     """The format that an output's name asks for."""
     suffix = Path(name).suffix.lower()
     if suffix not in _FORMATS:
-        raise InputError(f"cannot write {name}: the name must end in .csv, .tsv, .parquet, .npy or .json")
+        advice = "; a spreadsheet opens .csv" if suffix in (".xlsx", ".xlsm", ".xls", ".ods") else ""
+        raise InputError(f"cannot write {name}: the name must end in .csv, .tsv, .parquet, .npy or .json{advice}")
     return _FORMATS[suffix]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from sidemetric._assess.evaluation import Evaluation, _numbers, _subject
-from sidemetric._assess.worst import worst_hints_of_task
+from sidemetric._assess.worst import ClassNames, worst_hints_of_task
 from sidemetric._metric.metric import Metric
 from sidemetric._page.markup import document, element, picture, table
 from sidemetric._workflows.comparison import Comparison
@@ -19,17 +19,18 @@ def page(
     *,
     title: str = "sidemetric",
     colors: Mapping[str | None, Any] | None = None,
+    classes: ClassNames | None = None,
     comparison: Comparison | None = None,
 ) -> str:
     """One self-contained HTML page, to be written as UTF-8.
 
     `colors` gives a class or a number for each item, under an attribute's name or else under None. Terms hold no names
-    for classes, so without it each class goes by its first row.
+    for classes, so without it each class goes by its first row. `classes` names them among the worst hints.
     """
     pieces = [
         *_verdict(metric, evaluation),
         *_pictures(metric, task, colors or {}),
-        *_worst_hints(metric, task),
+        *_worst_hints(metric, task, classes),
         *_fit(metric, task, comparison),
     ]
     return document(title, pieces)
@@ -40,7 +41,9 @@ def _section(heading: str, note: str) -> str:
 
 
 def _verdict(metric: Metric, evaluation: Evaluation) -> Iterator[str]:
-    yield element("p", evaluation.verdict, "verdict helped" if evaluation.helped else "verdict")
+    finding, *caveats = evaluation.verdict.split("\n")
+    yield element("p", finding, "verdict helped" if evaluation.helped else "verdict")
+    yield from (element("p", caveat) for caveat in caveats)
     if metric.report.status != "optimal":
         advice = "The fit could not be verified as optimal. Allow more iterations, or try another solver."
         yield element("p", advice, "alert")
@@ -90,8 +93,8 @@ def _pictures(metric: Metric, task: Task, colors: Mapping[str | None, Any]) -> I
         )
 
 
-def _worst_hints(metric: Metric, task: Task) -> Iterator[str]:
-    if worst := [hint for hint in worst_hints_of_task(metric, task) if hint.misfit > 0]:
+def _worst_hints(metric: Metric, task: Task, classes: ClassNames | None) -> Iterator[str]:
+    if worst := worst_hints_of_task(metric, task, classes=classes, only_doubtful=True):
         yield _section("Hints that fit worst", "These are often mistakes, so check them first.")
         yield table(
             ["hints", "rows", "the hint says", "the metric says"],
