@@ -13,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import sidemetric as sm
+from samples import blobs
 from sidemetric.sklearn import MetricLearner
 from sidemetric_plugins import Attributes, Coordinates, Labels, Pairs
 
@@ -94,3 +95,9 @@ def test_bad_input():
         MetricLearner().fit(X)
     with pytest.raises(sm.InputError, match="row 3, column 'ash' is NaN"):
         MetricLearner().fit(FRAME.assign(ash=FRAME["ash"].drop(3)), y)
+
+
+def test_masked_labels_are_unlabelled():
+    X, y = blobs()
+    masked = MetricLearner().fit(X, np.ma.masked_equal(y, 2))
+    assert np.array_equal(masked.components_, MetricLearner().fit(X, np.where(y == 2, np.nan, y)).components_)

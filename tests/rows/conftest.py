@@ -25,7 +25,8 @@ def cluster():
 def client(cluster):
     import dask
 
-    with dask.config.set(scheduler=cluster):
+    # Not the client itself: the configuration is pickled whenever a worker is restarted.
+    with cluster.as_current(), dask.config.set(scheduler="distributed"):
         yield cluster
 
 

@@ -77,7 +77,7 @@ def test_exact_distances_get_little_shrinkage_and_noisy_ones_more():
     truth = X @ rng.normal(size=(10, 2))
     exact = sm.learn(X[:150], Distances(pairs, lengths(truth, pairs)))
     noisy = sm.learn(X[:150], Distances(pairs, lengths(truth, pairs) * rng.lognormal(0, 0.5, 400)))
-    assert relative_error(lengths(exact.transform(X), unseen), lengths(truth, unseen)) < 0.02
+    assert relative_error(lengths(exact.transform(X), unseen), lengths(truth, unseen)) < 0.003
     assert noisy.report.shrinkage > 100 * exact.report.shrinkage
 
 

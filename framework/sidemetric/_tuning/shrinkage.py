@@ -12,10 +12,10 @@ from sidemetric._tuning.trials import Trials, has_units
 
 _STAGE = "choosing shrinkage"
 _FEWEST_SCORED = 12
-_LEAST = 1e-6
+_LEAST = 1e-9
 # Multiples of the prior. Infinity is the starting distance.
 _AROUND_PRIOR = (np.inf, 25, 5, 1, 1 / 25)
-_PATH = (np.inf, *(4.0 ** np.arange(2, -9, -1)))
+_PATH = (np.inf, *(4.0 ** np.arange(2, -15, -1)))
 # Held-out items resemble the training items more than future ones will, so a gain under 10% in squared error (5% in
 # distance) is not worth moving further from the starting distance.
 _NEARLY = 0.1

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sidemetric._support.errors import InputError
+from sidemetric._support.kinds import kind_of
 from sidemetric._workflows.comparison import Comparison
 from sidemetric.plot._canvas import BLUE, INK, PLAIN, RED, panels, short
 
@@ -31,7 +32,7 @@ def comparison(result: Comparison, *, axes: Any = None) -> NDArray[Any]:
     (2,) array of Axes
     """
     if not isinstance(result, Comparison):
-        raise InputError(f"a {type(result).__name__} was given as the comparison; pass what compare returned")
+        raise InputError(f"the comparison is {kind_of(result)}; pass what compare returned")
     runs = result.runs
     times, gaps = both = panels(axes, 2, size(len(runs)))
     for row, run in enumerate(runs):

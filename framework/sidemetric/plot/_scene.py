@@ -9,6 +9,7 @@ from sidemetric._metric.metric import Metric
 from sidemetric._rows.rows import require_finite
 from sidemetric._support.blocks import row_blocks
 from sidemetric._support.errors import InputError
+from sidemetric._support.kinds import kind_of
 from sidemetric._support.types import Floats, Ints
 from sidemetric._workflows.options import Options
 from sidemetric._workflows.task import Task
@@ -20,7 +21,7 @@ MOST_POINTS = 50_000
 def require_metric(metric: object) -> None:
     if not isinstance(metric, Metric):
         cure = "pass its metric_" if hasattr(metric, "metric_") else "pass what learn or load returned"
-        raise InputError(f"a {type(metric).__name__} was given as the metric; {cure}")
+        raise InputError(f"the metric is {kind_of(metric)}; {cure}")
 
 
 def task_of(metric: Metric, X: Any, constraints: Any, rows_by: str) -> Task:

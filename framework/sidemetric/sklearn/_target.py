@@ -10,6 +10,7 @@ from sidemetric._registry.registry import constraint
 from sidemetric._support.errors import InputError
 from sidemetric._terms.constraint import Constraint
 from sidemetric._terms.items import Items
+from sidemetric._terms.masks import with_gaps
 from sidemetric._terms.terms import PairLoss, Pull, Push
 
 _SURELY_CLASSES = 20
@@ -21,6 +22,7 @@ class Target(Constraint):
     name = "y"
 
     def __init__(self, y: Any, target: str, items: Callable[[], Items]) -> None:
+        y = with_gaps(y)
         self._values = np.asarray(y) if hasattr(y, "__array__") else np.asarray(y, dtype=object)
         categorical = str(getattr(y, "dtype", "")) == "category"
         self._target, self._items = "classes" if target == "auto" and categorical else target, items
