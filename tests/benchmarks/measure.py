@@ -26,7 +26,7 @@ def ratio(ours, theirs):
 
 
 def speedup(ours, theirs):
-    return f"{theirs / ours:,.0f}× faster ({ours:.3g} s / {theirs:.3g} s)"
+    return f"{theirs / ours:.3g}× as fast ({ours:.3g} s / {theirs:.3g} s)"
 
 
 def with_peak_memory(job):

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 import venv
+import warnings
 from collections import defaultdict
 from pathlib import Path
 
@@ -117,6 +118,7 @@ def chart(accuracy, seconds, path):
 
 
 def main(folder, environment_folder, splits, chart_path):
+    warnings.filterwarnings("ignore", ".*(both similar and dissimilar|identical rows)")  # wrong hints are on purpose
     accuracy, seconds = measure(folder, environment(environment_folder), splits)
     row("Hints", "Method", "Mean", *next(iter(accuracy.values())))
     for (task, method), scores in accuracy.items():
