@@ -18,6 +18,7 @@ from sidemetric._support.errors import InputError, listed
 from sidemetric._support.types import Mask
 from sidemetric._terms.constraint import Constraint
 from sidemetric._terms.hints import Source
+from sidemetric._terms.positions import pair_codes
 from sidemetric._terms.terms import Pull, Push, Scatter
 from sidemetric._workflows.task import Task
 
@@ -89,7 +90,7 @@ def calibrate_task(
             if total := reading.total_weight(inside):
                 drawn = reading.listed_pairs(inside, rng, 1 + int(reading.MOST_HINTS * held.mean() ** 0.5))
                 distances, weights = np.sqrt(factor * space.squared(drawn.pairs)), drawn.weights / drawn.weights.sum()
-                match, codes = np.full(len(drawn), isinstance(term, Pull)), reading.pair_codes(drawn.pairs, len(held))
+                match, codes = np.full(len(drawn), isinstance(term, Pull)), pair_codes(drawn.pairs, len(held))
                 found.append(np.column_stack([distances, match, total * weights, codes]))
     distances, match, weights, codes = np.concatenate(found).T
     for side, name in enumerate(("non-matches", "matches")):

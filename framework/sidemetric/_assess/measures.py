@@ -11,6 +11,7 @@ from sidemetric._assess.fold import Fold
 from sidemetric._support.nearest import nearest
 from sidemetric._support.types import Floats, Ints, Mask
 from sidemetric._terms.hints import Source
+from sidemetric._terms.positions import pair_codes
 from sidemetric._terms.terms import PairLoss, Pull, Push, Scatter
 
 _NEIGHBORS = 5
@@ -119,7 +120,7 @@ def _unhinted_pairs(terms: Sequence[Scatter], fold: Fold) -> tuple[Ints, Ints, F
     for term in terms:
         group = -1 - np.arange(count)
         group[term.members] = term.group_of
-        listed = np.isin(reading.pair_codes(pairs, count), reading.pair_codes(term.pairs, count))
+        listed = np.isin(pair_codes(pairs, count), pair_codes(term.pairs, count))
         pairs = pairs[~listed & (group[pairs[:, 0]] != group[pairs[:, 1]])]
     return np.full(len(pairs), -1), pairs, np.ones(len(pairs))
 

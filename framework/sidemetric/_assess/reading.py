@@ -91,11 +91,6 @@ def random_pairs(rows: Ints, count: int, rng: np.random.Generator) -> Ints:
     return np.column_stack([rows[first], rows[(first + rng.integers(1, len(rows), count)) % len(rows)]])
 
 
-def pair_codes(pairs: Ints, count: int) -> Ints:
-    """One number for each pair, whichever way round it is written."""
-    return np.asarray(pairs.min(axis=1) * count + pairs.max(axis=1))
-
-
 def listed_pairs(term: Scatter, rng: np.random.Generator, most: int) -> Scatter:
     """At most `most` of the pairs that a term stands for, as a term of pairs."""
     if not has_groups(term):

@@ -6,7 +6,7 @@ from sidemetric._rows.rows import Rows
 from sidemetric._support.errors import listed, warn
 from sidemetric._support.types import Ints
 from sidemetric._terms.hints import Hints
-from sidemetric._terms.positions import shown
+from sidemetric._terms.positions import pair_codes, shown
 from sidemetric._terms.terms import Pull, Push
 
 
@@ -18,7 +18,7 @@ def warn_of_conflicts(hints: Hints, rows: Rows) -> None:
     )
     where = "" if hints.attribute is None else f"attribute {hints.attribute!r}: "
     if len(similar) and len(dissimilar):
-        close, far = _sorted_codes(similar, len(rows)), _sorted_codes(dissimilar, len(rows))
+        close, far = (np.sort(pair_codes(pairs, len(rows))) for pairs in (similar, dissimilar))
         both = np.unique(far[close[np.minimum(np.searchsorted(close, far), len(close) - 1)] == far])
         if both.size:
             pairs = _described(np.column_stack(np.divmod(both, len(rows))), rows)
@@ -26,11 +26,6 @@ def warn_of_conflicts(hints: Hints, rows: Rows) -> None:
     if (same := rows.identical(dissimilar)).any():
         pairs = _described(dissimilar[same], rows)
         warn(f"{where}dissimilar pairs of identical rows, which no metric can part: {pairs}; check those hints")
-
-
-def _sorted_codes(pairs: Ints, count: int) -> Ints:
-    first, second = pairs.T
-    return np.sort(np.minimum(first, second) * count + np.maximum(first, second))
 
 
 def _described(pairs: Ints, rows: Rows) -> str:

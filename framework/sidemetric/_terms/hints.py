@@ -56,7 +56,7 @@ class Hints:
 
 def lower(constraints: Any, items: Callable[[], Items]) -> list[Hints]:
     """Lower one constraint or several: a problem for each attribute, then one for the constraints beside them."""
-    given = _as_list(constraints)
+    given = as_list(constraints)
     problems: list[Hints] = []
     for constraint in given:
         if isinstance(constraint, MultiAttribute):
@@ -68,14 +68,15 @@ def lower(constraints: Any, items: Callable[[], Items]) -> list[Hints]:
                 with _blamed_on(f"attribute {name!r}"):
                     if not isinstance(name, str) or not name or name in [hints.attribute for hints in problems]:
                         raise InputError("each attribute needs a name of its own, as text")
-                    problems.append(Hints(_sources(_as_list(own), items), name, whole_number(dims, "dims")))
+                    problems.append(Hints(_sources(as_list(own), items), name, whole_number(dims, "dims")))
     beside = [constraint for constraint in given if not isinstance(constraint, MultiAttribute)]
     if beside or not problems:
         problems.append(Hints(_sources(beside, items)))
     return problems
 
 
-def _as_list(constraints: Any) -> list[Constraint]:
+def as_list(constraints: Any) -> list[Constraint]:
+    """None, one constraint or several, as a checked list."""
     several = hasattr(constraints, "__iter__") and not isinstance(constraints, Constraint | str | dict | type)
     given = list(constraints) if several else [] if constraints is None else [constraints]
     for constraint in given:

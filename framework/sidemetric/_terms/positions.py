@@ -53,6 +53,12 @@ def require_distinct(pairs: Ints, name: str, given: NDArray[Any]) -> None:
         raise InputError(f"{name}[{entry}] pairs row {shown(given[entry, 0])} with itself; remove that entry")
 
 
+def pair_codes(pairs: Ints, count: int) -> Ints:
+    """One number for each pair among `count` rows, whichever way round it is written."""
+    first, second = pairs.T
+    return np.asarray(np.minimum(first, second) * count + np.maximum(first, second))
+
+
 def shown(value: Any) -> str:
     """A row number or label as the user would write it."""
     return repr(value.item() if isinstance(value, np.generic) else value)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from sidemetric._support.errors import InputError
 from sidemetric._support.types import Ints
 from sidemetric._terms.constraint import Constraint
-from sidemetric._terms.hints import Hints, lower
+from sidemetric._terms.hints import Hints, as_list, lower
 from sidemetric._terms.items import Items
 from sidemetric._terms.positions import entries_of, positions, shown
 from sidemetric._workflows.task import Task
@@ -75,11 +75,7 @@ class FoldItems(Items):
 
 def lowered(task: Task, constraints: Any, target: Constraint | None, rows: Any) -> list[Hints]:
     """The hints of the constraints and of y, on the rows that `fit` was given."""
-    callers, several = (
-        Callers(),
-        hasattr(constraints, "__iter__") and not isinstance(constraints, Constraint | str | dict),
-    )
-    given = list(constraints) if several else [] if constraints is None else [constraints]
+    callers, given = Callers(), as_list(constraints)
     everything = given if target is None else [*given, target]
     if callers.may_resample and isinstance(constraints, Iterator):
         raise InputError("an iterator of constraints would be used up by the first fold; pass a list")
