@@ -1,8 +1,8 @@
-"""The core's own numerics, for solver plugins that want to build on them."""
+"""The core's own numerics, for plugins that want to build on them."""
 
 from sidemetric._solve.closed_form import closed_form
 from sidemetric._solve.descent import descend
-from sidemetric._support.linalg import whitening
+from sidemetric._support.linalg import inverse_root, whitening
 from sidemetric._support.memory import available_memory
 
-__all__ = ["available_memory", "closed_form", "descend", "whitening"]
+__all__ = ["available_memory", "closed_form", "descend", "inverse_root", "whitening"]

@@ -1,4 +1,4 @@
-"""The built-in constraints and solvers. They load through entry points, like anyone's."""
+"""The built-in constraints, solvers, losses and formulations. They load through entry points, like anyone's."""
 
 from sidemetric_plugins.constraints.attributes import Attributes
 from sidemetric_plugins.constraints.bounds import Bounds

@@ -10,7 +10,7 @@ from measure import best_times, random_pairs, row, verified
 from sklearn.neighbors import KNeighborsClassifier
 
 import sidemetric as sm
-from sidemetric._problem import local
+from sidemetric._hints import local
 from sidemetric_plugins import Distances, Labels, Pairs
 
 COLUMNS = 64

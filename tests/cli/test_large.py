@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import sidemetric as sm
-from sidemetric._files import items as item_files
-from sidemetric._files.column import Column
+from sidemetric._data.files import items as item_files
+from sidemetric._data.files.column import Column
 
 XYZ = ["x", "y", "z"]
 

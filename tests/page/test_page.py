@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_wine
 
-from sidemetric._assess.evaluate import evaluate_task
 from sidemetric._page.page import page
-from sidemetric._workflows.learn import fit
-from sidemetric._workflows.options import Options
-from sidemetric._workflows.task import Task
+from sidemetric._tasks.assess.evaluate import evaluate_task
+from sidemetric._tasks.learn import fit
+from sidemetric._tasks.options import Options
+from sidemetric._tasks.task import Task
 from sidemetric_plugins import Attributes, Coordinates, Labels, Pairs
 
 X, y = load_wine(return_X_y=True)

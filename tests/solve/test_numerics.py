@@ -8,7 +8,7 @@ from scipy.linalg import sqrtm
 
 import sidemetric as sm
 from samples import Liar, blobs, class_pairs, relative_error
-from sidemetric._solve.gap import certify
+from sidemetric._objective.gap import certify, structure_of
 from sidemetric._solve.verify import run
 from sidemetric.numerics import closed_form, descend, whitening
 from sidemetric.testing._planted import planted
@@ -55,7 +55,10 @@ def test_the_bound_is_never_above_the_optimum(base, kind, d, exponent, seed):
     factor = vectors * np.sqrt(values.clip(0)) + 10.0**exponent * np.random.default_rng(seed).normal(size=(d, d))
     factor /= np.linalg.norm(factor) if base == "trace" else 1
     slack = 1e-9 * max(1, abs(case.objective))
-    for found in (certify(case.problem, factor), run(returning(sm.Solution(factor=factor)), case.problem).certificate):
+    for found in (
+        certify(structure_of(case.problem), factor),
+        run(returning(sm.Solution(factor=factor)), case.problem).certificate,
+    ):
         assert found.bound - slack <= case.objective <= found.objective + slack
         assert found.objective == pytest.approx(case.problem.objective(factor @ factor.T), rel=1e-6, abs=1e-9)
 

@@ -1,18 +1,35 @@
 """The table of commands, and what happens around each of them."""
 
-import dataclasses
-import inspect
-from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from sidemetric import __version__
-from sidemetric._cli import compare, demo, evaluate, fit, neighbors, plugins, transform
+from sidemetric._cli.compare import Compare
 from sidemetric._cli.console import Console
+from sidemetric._cli.demo import Demo
+from sidemetric._cli.evaluate import Evaluate
+from sidemetric._cli.fit import Fit
+from sidemetric._cli.flags import Command, FileFlags
+from sidemetric._cli.neighbors import Neighbors
+from sidemetric._cli.plugins import Plugins
+from sidemetric._cli.transform import Transform
+
+
+def _run(command: Command, **_: object) -> None:
+    """Run the command that typer has built from the flags."""
+    console = Console(command.json, command.quiet)
+    with console.running(), ExitStack() as stack:
+        if isinstance(command, FileFlags) and command.scheduler is not None:
+            from sidemetric._cli.cluster import connected
+
+            stack.enter_context(connected(command))
+        command.run(console)
+
 
 app = typer.Typer(
+    result_callback=_run,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -47,36 +64,5 @@ def _sidemetric(
     """
 
 
-def _add(command: Callable[..., None]) -> None:
-    """Register a command. A parameter that is a dataclass stands for its fields, so that commands share flags."""
-    own = inspect.signature(command).parameters
-    groups = {name: each.annotation for name, each in own.items() if dataclasses.is_dataclass(each.annotation)}
-    fields = {name: inspect.signature(own[name].annotation).parameters for name in groups}
-
-    def run(**given: Any) -> None:
-        arguments = {name: own[name].annotation(**{key: given.pop(key) for key in fields[name]}) for name in groups}
-        console: Console = arguments["console"]
-        with console.running(), ExitStack() as stack:
-            if "files" in arguments and arguments["files"].scheduler is not None:
-                from sidemetric._cli.cluster import connected
-
-                stack.enter_context(connected(arguments["files"]))
-            command(**arguments, **given)
-
-    flat = [each for name in own for each in (fields[name].values() if name in groups else [own[name]])]
-    flat = [each.replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in flat]
-    run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
-    run.__annotations__, run.__doc__ = {each.name: each.annotation for each in flat}, command.__doc__
-    app.command(command.__name__)(run)
-
-
-for _command in (
-    demo.demo,
-    fit.fit,
-    transform.transform,
-    neighbors.neighbors,
-    evaluate.evaluate,
-    compare.compare,
-    plugins.plugins,
-):
-    _add(_command)
+for _command in (Demo, Fit, Transform, Neighbors, Evaluate, Compare, Plugins):
+    app.command(_command.__name__.lower())(_command)

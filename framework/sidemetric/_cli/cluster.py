@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from sidemetric._cli.flags import FileFlags
-from sidemetric._files.items import ItemFile
+from sidemetric._data.files.items import ItemFile
 from sidemetric._support.blocks import row_blocks
 from sidemetric._support.errors import InputError, SidemetricError
 

@@ -10,44 +10,21 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 
 from sidemetric._support.errors import InputError, SidemetricError, SidemetricWarning
+from sidemetric._support.wording import as_flags
 
 FAILED, BAD_INPUT, UNVERIFIED, INTERRUPTED, PIPE_CLOSED = 1, 2, 3, 130, 141
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-# The core words its advice for Python. Quoted text is matched first so that the user's own names are left alone.
-_PYTHON = re.compile(
-    r"(?<!\w)'[^'\n]*'|\b(?P<option>formulation|scale|kernel|solver|shrinkage)='(?P<value>\w+)'"
-    r"|(?<![\w/.-])(?P<name>n_components|max_iter|time_limit|tol|random_state|base_rate)(?![\w/]|\.\w)"
-    r"|(?<=use )(?P<kind>Coordinates)"
-)
 
 
 def printable(text: str) -> str:
     """Text with terminal control codes spelt out, so that an id cannot recolour or rewrite the screen."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
-
-
-def counted(count: int, noun: str) -> str:
-    """Such as "1 row" and "1,200 rows"."""
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun.replace('axis', 'axe')}s"
-
-
-def _with_flags(message: str) -> str:
-    def flag(found: re.Match[str]) -> str:
-        if found["option"]:
-            return f"--{found['option']} {found['value']}"
-        if found["name"]:
-            return "--" + found["name"].replace("_", "-")
-        return "-c coordinates=SOURCE" if found["kind"] else found[0]
-
-    return _PYTHON.sub(flag, message).replace(
-        "NaN; fill the cell or leave the row out", "NaN; pass --missing drop or mean"
-    )
 
 
 def _plain(value: Any) -> Any:
@@ -62,10 +39,10 @@ def _plain(value: Any) -> Any:
 
 @dataclass
 class Console:
-    """The flags that every command has, and the output that they govern."""
+    """A command's output, under --json and --quiet."""
 
-    json: Annotated[bool, typer.Option("--json", help="Print the result as JSON on standard output.")] = False
-    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Print only data, warnings and errors.")] = False
+    json: bool
+    quiet: bool
 
     def __post_init__(self) -> None:
         self.warnings: list[str] = []
@@ -118,7 +95,7 @@ class Console:
             if isinstance(stream, io.TextIOWrapper):
                 stream.reconfigure(errors="backslashreplace")
         try:
-            with warnings.catch_warnings():
+            with warnings.catch_warnings(), as_flags():
                 warnings.simplefilter("always", SidemetricWarning)
                 warnings.showwarning = self._warn
                 yield
@@ -141,7 +118,7 @@ class Console:
             self.end_progress()
 
     def _warn(self, message: Warning | str, *_: Any, **__: Any) -> None:
-        if (text := _with_flags(str(message))) not in self.warnings:
+        if (text := str(message)) not in self.warnings:
             self.warnings.append(text)
             self._print(f"warning: {text}")
 
@@ -152,9 +129,9 @@ class Console:
 
 def _explained(error: Exception) -> str:
     if isinstance(error, SidemetricError):
-        return _with_flags(str(error))
+        return str(error)
     if isinstance(error, OSError):
-        return re.sub(r"^\[Errno \d+\] ", "", str(error))
+        return ": ".join(filter(None, [error.strerror, error.filename and repr(error.filename)])) or str(error)
     if isinstance(error, MemoryError):
         return "out of memory; use fewer rows or columns, or give the items as .npy or Parquet"
     return f"a fault in sidemetric or a plugin, {type(error).__name__}: {error}; set SIDEMETRIC_DEBUG=1 to see where"

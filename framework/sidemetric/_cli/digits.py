@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import pdist
 
-from sidemetric._metric.metric import Metric
+from sidemetric._model.metric import Metric
 from sidemetric._support.atomic import replacing
 from sidemetric._support.errors import InputError
 from sidemetric._support.types import Floats, Ints

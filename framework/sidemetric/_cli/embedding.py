@@ -9,17 +9,17 @@ import pyarrow as pa
 
 import sidemetric as sm
 from sidemetric._cli.cluster import lazy
-from sidemetric._cli.console import Console, counted
+from sidemetric._cli.console import Console
 from sidemetric._cli.flags import FileFlags
 from sidemetric._cli.settings import reading_of
 from sidemetric._cli.summary import say_notes
-from sidemetric._files import features
-from sidemetric._files.items import ItemFile, item_names
-from sidemetric._files.read import read_sheet
-from sidemetric._files.sheet import Sheet
-from sidemetric._metric.metric import Metric
+from sidemetric._data.files import features
+from sidemetric._data.files.items import ItemFile, item_names
+from sidemetric._data.files.read import read_sheet
+from sidemetric._data.files.sheet import Sheet
+from sidemetric._model.metric import Metric, model_of
 from sidemetric._support.blocks import row_blocks
-from sidemetric._support.errors import InputError, did_you_mean, listed
+from sidemetric._support.errors import InputError, counted, did_you_mean, listed
 from sidemetric._support.memory import require_memory
 from sidemetric._support.types import Floats, Ints
 
@@ -32,7 +32,7 @@ def open_items(path: str, metric: Metric, flags: FileFlags, console: Console, *,
     console.progress(f"reading {path}", 0, None)
     sheet = read_sheet(path, reading_of(flags, metric.columns or ()))
     say_notes(console, sheet)
-    notes = metric._model.notes
+    notes = model_of(metric).notes
     if flags.id is not None:
         heading = sheet.find(flags.id, "--id") if need_id else sheet.heading(flags.id)
     else:
@@ -48,7 +48,7 @@ def _model_columns(sheet: Sheet, metric: Metric, id_heading: str | None, console
             near = did_you_mean(missing[0], sheet.columns.keys() - set(found.values()))
             raise InputError(f"{sheet.source} lacks columns that the model needs: {listed(map(repr, missing))}{near}")
         return [str(heading) for heading in found.values()]
-    count, layout = len(metric._model.means), metric._model.notes.get("layout")
+    count, layout = len(model_of(metric).means), model_of(metric).notes.get("layout")
     if not sheet.header and isinstance(layout, list) and len(layout) == len(sheet.columns) and layout.count(1) == count:
         return [heading for heading, used in zip(sheet.columns, layout, strict=True) if used == 1]
     chosen = [heading for heading in sheet.columns if heading and heading != id_heading]
@@ -108,7 +108,7 @@ class Embedder:
                 if policy == "drop":
                     rows, block = rows[~gappy], block[~gappy]
                 else:
-                    block = np.where(gaps, self.metric._model.means, block)
+                    block = np.where(gaps, model_of(self.metric).means, block)
             self._require_within(_LARGEST_VALUE, rows, block)
             yield rows, block
         if policy == "drop" and touched == total:

@@ -1,25 +1,16 @@
 """``sidemetric evaluate``."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Annotated
 
 import typer
 
 from sidemetric._cli.console import Console
-from sidemetric._cli.flags import FileFlags, HintFlags, ItemsPath, LearnFlags, SolverName
+from sidemetric._cli.flags import Command, JobFlags, SolverName
 
 
-def evaluate(
-    items: ItemsPath,
-    hints: HintFlags,
-    files: FileFlags,
-    *,
-    folds: Annotated[int, typer.Option(min=2, metavar="N", help="How many parts to hold out in turn.")] = 5,
-    worst: Annotated[int, typer.Option(min=0, metavar="N", help="How many of the worst-fitted hints to list.")] = 5,
-    solver: SolverName = "auto",
-    learning: LearnFlags,
-    console: Console,
-) -> None:
+@dataclass(frozen=True, kw_only=True)
+class Evaluate(Command, JobFlags):
     """Tell whether the side information helps.
 
     Scores the metric that `fit` would learn on held-out items, beside plain Euclidean distance. Then lists the
@@ -30,17 +21,26 @@ def evaluate(
       sidemetric evaluate items.csv --id name -c pairs=pairs.csv
       sidemetric evaluate crabs.csv --attribute sp --attribute sex --json
     """
-    import sidemetric as sm
-    from sidemetric._cli import explain
-    from sidemetric._cli.job import prepare
-    from sidemetric._cli.settings import solver_of
 
-    chosen = solver_of(solver, learning)
-    job = prepare(items, hints, files, learning, console)
-    evaluation = sm.evaluate(job.rows, job.constraints, folds=folds, solver=chosen, **job.options)
-    metric = sm.learn(job.rows, job.constraints, solver=chosen, **job.options)
-    leaning, weights = explain.column_weights(metric, job)
-    doubts, misfits = explain.worst_hints(metric, job, worst) if worst else ("", [])
-    text = "\n\n".join(filter(None, [str(evaluation), leaning and f"The metric leans on {leaning}.", doubts]))
-    data = {"helped": evaluation.helped, "verdict": evaluation.verdict, "scores": list(map(asdict, evaluation.scores))}
-    console.show(text, {**job.summary.data, **data, "column_weights": weights, "worst_hints": misfits})
+    folds: Annotated[int, typer.Option(min=2, metavar="N", help="How many parts to hold out in turn.")] = 5
+    worst: Annotated[int, typer.Option(min=0, metavar="N", help="How many of the worst-fitted hints to list.")] = 5
+    solver: SolverName = "auto"
+
+    def run(self, console: Console) -> None:
+        from sidemetric._cli import explain
+        from sidemetric._cli.job import prepare
+        from sidemetric._cli.settings import solver_of
+        from sidemetric._tasks.assess.evaluate import evaluate_task
+        from sidemetric._tasks.learn import fit
+
+        job = prepare(self, solver_of(self.solver, self), console)
+        evaluation, metric = evaluate_task(job.task, folds=self.folds), fit(job.task)
+        leaning, weights = explain.column_weights(metric, job)
+        doubts, misfits = explain.worst_hints(metric, job, self.worst) if self.worst else ("", [])
+        text = "\n\n".join(filter(None, [str(evaluation), leaning and f"The metric leans on {leaning}.", doubts]))
+        data = {
+            "helped": evaluation.helped,
+            "verdict": evaluation.verdict,
+            "scores": list(map(asdict, evaluation.scores)),
+        }
+        console.show(text, {**job.summary.data, **data, "column_weights": weights, "worst_hints": misfits})

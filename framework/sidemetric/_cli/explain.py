@@ -6,15 +6,12 @@ from typing import Any
 import numpy as np
 
 import sidemetric as sm
-from sidemetric._assess.evaluate import evaluate_task
-from sidemetric._assess.misfits import LABELLED
-from sidemetric._assess.refit import task_for
-from sidemetric._assess.worst import SLACK, ClassNames, worst_hints_of_task
 from sidemetric._cli.job import Job
+from sidemetric._data.table.cells import NO_TEXT
+from sidemetric._hints.classes import LABELLED
 from sidemetric._support.atomic import replacing
-from sidemetric._table.cells import NO_TEXT
-from sidemetric._workflows.options import Options
-from sidemetric._workflows.task import Task
+from sidemetric._tasks.assess.evaluate import evaluate_task
+from sidemetric._tasks.assess.worst import SLACK, ClassNames, worst_hints_of_task
 
 _MOST_COLUMNS = 5
 # A numeric column with no more values than this is coloured as classes.
@@ -33,9 +30,9 @@ def column_weights(metric: sm.Metric, job: Job) -> tuple[str, dict[str, float] |
 
 def worst_hints(metric: sm.Metric, job: Job, count: int) -> tuple[str, list[dict[str, Any]]]:
     """The hints that the metric goes against most, under the user's ids, as text and as records."""
-    task = task_for(metric, job.rows, job.constraints, rows_by="auto")
+    task = job.task
     misfits = worst_hints_of_task(metric, task, count=count, classes=_class_names(job), only_doubtful=True)
-    in_units = any(isinstance(term, sm.PairLoss) and not term.unitless for hints in task.hints for term in hints.terms)
+    in_units = any(term.in_units for hints in task.hints for term in hints.terms)
     within = f", and distances to within {SLACK:.0%} of the typical one" if in_units else ""
     lines = ["Hints fitted worst, which may be mistaken:" if misfits else f"The metric honours every hint{within}."]
     for each in misfits:
@@ -68,17 +65,16 @@ def _class_names(job: Job) -> ClassNames:
             table.per_item().text(heading, blank=True)
         )[job.kept]
         for request, table in job.tables.items()
-        for heading, role in list(table._read.items())
+        for heading, role in table.roles.items()
         if request.kind == "labels" and role == "label"
     }
 
 
-def write_page(path: str, metric: sm.Metric, job: Job, solver: sm.Solver | str, colors: dict[str | None, Any]) -> str:
+def write_page(path: str, metric: sm.Metric, job: Job, colors: dict[str | None, Any]) -> str:
     """Write the HTML page, and return its verdict."""
     from sidemetric._page.page import page
 
-    # No constraint names a row any more, so "auto" only makes the page call items by their ids.
-    task = Task.of(job.rows, job.constraints, Options.of({**job.options, "solver": solver, "rows_by": "auto"}))
+    task = job.task
     evaluation = evaluate_task(task)
     task.options.tell("drawing", 0, None)
     text = page(metric, task, evaluation, title=job.items.sheet.source, colors=colors, classes=_class_names(job))

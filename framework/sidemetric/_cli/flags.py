@@ -1,14 +1,17 @@
-"""The flags that several commands share, in groups."""
+"""The flags that several commands share. A command is a dataclass that inherits the groups that it takes."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Annotated
 
 from typer import Argument, Option
 
+from sidemetric._cli.console import Console
+
 Missing = StrEnum("Missing", ["error", "drop", "mean"])
 Decimal = StrEnum("Decimal", ["point", "comma"])
-Formulation = StrEnum("Formulation", ["regularized", "classic"])
+Structure = StrEnum("Structure", ["full", "columns"])
 Scale = StrEnum("Scale", ["auto", "standard", "none"])
 
 ItemsPath = Annotated[
@@ -23,6 +26,18 @@ OutputPath = Annotated[
     Option("--output", "-o", metavar="FILE", help="A .csv, .tsv, .parquet, .npy or .json file; - is standard output."),
 ]
 Keep = Annotated[list[str] | None, Option("--keep", metavar="A,B", help="Columns of ITEMS to copy to the output.")]
+
+
+@dataclass(frozen=True)
+class Command(ABC):
+    """The flags that every command has."""
+
+    json: Annotated[bool, Option("--json", help="Print the result as JSON on standard output.")] = False
+    quiet: Annotated[bool, Option("--quiet", "-q", help="Print only data, warnings and errors.")] = False
+
+    @abstractmethod
+    def run(self, console: Console) -> None:
+        """Do the command's work."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +105,13 @@ class HintFlags:
         list[str] | None,
         Option(metavar="NAME=W", help="The weight of the side information with this SOURCE or KIND; 1 if not given."),
     ] = None
+    loss: Annotated[
+        list[str] | None,
+        Option(
+            metavar="[NAME=]LOSS",
+            help="The loss, such as huber, for the side information with this SOURCE or KIND, or for all that it suits.",
+        ),
+    ] = None
     columns: Annotated[
         list[str] | None,
         Option(metavar="A,B", help="The features; * is a wildcard. If not given, every column of measurements."),
@@ -101,9 +123,14 @@ class HintFlags:
 class LearnFlags:
     """The options of `learn`, and of the solver."""
 
-    formulation: Annotated[Formulation, Option(help="classic is the 2007 paper's program, of rank one for pairs.")] = (
-        Formulation.regularized
-    )
+    formulation: Annotated[
+        str,
+        Option(
+            metavar="NAME[:SETTING=X]", help="The method, such as classic or lmnn; `sidemetric plugins` lists them."
+        ),
+    ] = "regularized"
+    structure: Annotated[Structure, Option(help="columns learns one weight for each column.")] = Structure.full
+    prior: Annotated[str | None, Option(metavar="MODEL", help="An earlier model to start from and stay near.")] = None
     shrinkage: Annotated[str, Option(metavar="auto|X", help="How strongly to hold to the starting distance.")] = "auto"
     scale: Annotated[Scale, Option(help="Whether to standardise columns; use none for pixels and embeddings.")] = (
         Scale.auto
@@ -125,3 +152,10 @@ class LearnFlags:
 SolverName = Annotated[
     str, Option("--solver", metavar="NAME", help="`sidemetric plugins` lists them; auto takes the fastest that can.")
 ]
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobFlags(LearnFlags, FileFlags, HintFlags):
+    """The items and the hints that `fit`, `evaluate` and `compare` learn from."""
+
+    items: ItemsPath

@@ -3,9 +3,10 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 
-from sidemetric._cli.console import Console, counted, printable
-from sidemetric._files.read import STANDARD
-from sidemetric._files.write import Rows, check_output, format_of, write_table
+from sidemetric._cli.console import Console, printable
+from sidemetric._data.files.read import STANDARD
+from sidemetric._data.files.write import Rows, check_output, format_of, write_table
+from sidemetric._support.errors import counted
 
 
 def checked_format(output: str, inputs: Sequence[str], console: Console) -> str:

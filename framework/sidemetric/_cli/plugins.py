@@ -4,54 +4,64 @@ import inspect
 import shutil
 import textwrap
 from collections import Counter
+from dataclasses import dataclass
 
 from sidemetric._cli.console import Console
+from sidemetric._cli.flags import Command
 
 
-def plugins(console: Console) -> None:
-    """List constraint kinds, solvers and failed plugins.
+@dataclass(frozen=True, kw_only=True)
+class Plugins(Command):
+    """List constraint kinds, solvers, losses, formulations and failed plugins.
 
     \b
     Examples:
       sidemetric plugins
       sidemetric plugins --json
     """
-    from sidemetric._registry.registry import current
-    from sidemetric._terms.constraint import Constraint
 
-    registry = current()
-    entries = sorted({entry.cls: entry for entry in registry._entries}.values(), key=lambda entry: entry.name)
-    found: dict[str, list[dict[str, str]]] = {"constraints": [], "solvers": []}
-    for entry in entries:
-        text = (inspect.getdoc(entry.cls) or "").partition("\n")[0]
-        row = {"name": entry.name, "distribution": entry.origin, "help": text}
-        if issubclass(entry.cls, Constraint):
-            if entry.name == "attributes":
-                row["help"] = "several attributes, each on its own axes: use --attribute NAME[:KIND=SOURCE]"
-            elif inspect.getattr_static(entry.cls, "from_table") is vars(Constraint)["from_table"]:
-                row["help"] = f"{text} From Python only."
-            else:
-                row["help"] = entry.cls.table_help or text
-        found[f"{entry.kind}s"].append(row)
-    found["failed"] = [
-        {"name": each.name, "distribution": each.origin, "cause": each.cause} for each in registry._failures
-    ]
-    for (kind, name), count in Counter((entry.kind, entry.name) for entry in entries).items():
-        if count > 1:
-            origins = " and ".join(entry.origin for entry in entries if (entry.kind, entry.name) == (kind, name))
-            cause = f"{count} {kind}s have this name; rename or uninstall one"
-            found["failed"].append({"name": name, "distribution": origins, "cause": cause})
+    def run(self, console: Console) -> None:
+        from sidemetric._hints.constraint import Constraint
+        from sidemetric._registry.hooks import KINDS
+        from sidemetric._registry.registry import catalogue
 
-    titles = {"constraints": "Constraints (-c KIND=SOURCE)", "solvers": "Solvers (--solver NAME)", "failed": "Failed"}
-    margin = max((len(row["name"]) for rows in found.values() for row in rows), default=0) + 4
-    width = max(margin + 40, min(shutil.get_terminal_size((120, 24)).columns, 120))
-    sections = []
-    for key, rows in found.items():
-        lines = [titles[key]]
-        for row in rows:
-            origin = "" if row["distribution"] == "sidemetric" and key != "failed" else f"[{row['distribution']}] "
-            text = origin + row.get("help", row.get("cause", ""))
-            first = f"  {row['name']}".ljust(margin)
-            lines.append(textwrap.fill(text, width, initial_indent=first, subsequent_indent=" " * margin) or first)
-        sections += ["\n".join(lines)] if rows else []
-    console.show("\n\n".join(sections), found)
+        entries, failures = catalogue()
+        entries.sort(key=lambda entry: entry.name)
+        found: dict[str, list[dict[str, str]]] = {plural: [] for plural in KINDS.values()}
+        for entry in entries:
+            text = (inspect.getdoc(entry.cls) or "").partition("\n")[0]
+            row = {"name": entry.name, "distribution": entry.origin, "help": text}
+            if issubclass(entry.cls, Constraint):
+                if entry.name == "attributes":
+                    row["help"] = "several attributes, each on its own axes: use --attribute NAME[:KIND=SOURCE]"
+                elif inspect.getattr_static(entry.cls, "from_table") is vars(Constraint)["from_table"]:
+                    row["help"] = f"{text} From Python only."
+                else:
+                    row["help"] = entry.cls.table_help or text
+            found[KINDS[entry.kind]].append(row)
+        found["failed"] = [{"name": each.name, "distribution": each.origin, "cause": each.cause} for each in failures]
+        for (kind, name), count in Counter((entry.kind, entry.name) for entry in entries).items():
+            if count > 1:
+                origins = " and ".join(entry.origin for entry in entries if (entry.kind, entry.name) == (kind, name))
+                cause = f"{count} {KINDS[kind]} have this name; rename or uninstall one"
+                found["failed"].append({"name": name, "distribution": origins, "cause": cause})
+
+        titles = {
+            "constraints": "Constraints (-c KIND=SOURCE)",
+            "solvers": "Solvers (--solver NAME)",
+            "losses": "Losses (--loss NAME)",
+            "formulations": "Formulations (--formulation NAME)",
+            "failed": "Failed",
+        }
+        margin = max((len(row["name"]) for rows in found.values() for row in rows), default=0) + 4
+        width = max(margin + 40, min(shutil.get_terminal_size((120, 24)).columns, 120))
+        sections = []
+        for key, rows in found.items():
+            lines = [titles[key]]
+            for row in rows:
+                origin = "" if row["distribution"] == "sidemetric" and key != "failed" else f"[{row['distribution']}] "
+                text = origin + row.get("help", row.get("cause", ""))
+                first = f"  {row['name']}".ljust(margin)
+                lines.append(textwrap.fill(text, width, initial_indent=first, subsequent_indent=" " * margin) or first)
+            sections += ["\n".join(lines)] if rows else []
+        console.show("\n\n".join(sections), found)

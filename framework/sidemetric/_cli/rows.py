@@ -6,10 +6,10 @@ import pandas as pd
 from sidemetric._cli.cluster import lazy
 from sidemetric._cli.flags import FileFlags
 from sidemetric._cli.summary import Summary
-from sidemetric._files.items import ItemFile
-from sidemetric._rows.array import ArrayRows
-from sidemetric._rows.open import open_rows
-from sidemetric._rows.rows import Rows
+from sidemetric._data.array import ArrayRows
+from sidemetric._data.files.items import ItemFile
+from sidemetric._data.open import open_rows
+from sidemetric._data.rows import Rows
 from sidemetric._support.errors import InputError
 from sidemetric._support.types import Mask
 

@@ -1,26 +1,17 @@
 """From flags to the arguments of the library."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from sidemetric._cli.console import Console
 from sidemetric._cli.flags import FileFlags, LearnFlags
-from sidemetric._files.sheet import Reading
-from sidemetric._problem.problem import Problem
-from sidemetric._registry.choice import choose
+from sidemetric._data.files.sheet import Reading
+from sidemetric._model.metric import load
 from sidemetric._registry.registry import current
-from sidemetric._solve.solver import Solution, Solver
+from sidemetric._solve.choice import Fastest
+from sidemetric._solve.solver import Solver
 from sidemetric._support.errors import InputError
-
-
-def typed(text: str) -> Any:
-    """Text as the number or truth value that it spells, if it spells one."""
-    for kind in (int, float):
-        with suppress(ValueError):
-            return kind(text)
-    return {"true": True, "false": False}.get(text.lower(), text)
+from sidemetric._support.wording import typed
 
 
 def assignments(texts: Sequence[str] | None, flag: str) -> dict[str, Any]:
@@ -48,15 +39,15 @@ def reading_of(flags: FileFlags, expected: Sequence[str] = ()) -> Reading:
 def learn_options(flags: LearnFlags, console: Console) -> dict[str, Any]:
     """The keyword arguments of `learn`, but for the solver."""
     return {
-        "formulation": flags.formulation.value,
+        "formulation": flags.formulation,
+        "structure": flags.structure.value,
+        "prior": None if flags.prior is None else load(flags.prior),
         "shrinkage": typed(flags.shrinkage),
         "scale": flags.scale.value,
         "kernel": flags.kernel,
         "kernel_params": assignments(flags.kernel_param, "--kernel-param") or None,
         "n_components": flags.n_components,
         "random_state": flags.seed,
-        # Tables have already turned ids into positions.
-        "rows_by": "position",
         "progress": console.progress,
     }
 
@@ -75,19 +66,4 @@ def solver_of(name: str, flags: LearnFlags, /, **own: Any) -> Solver | str:
         return current().solver(name, **options)
     if flags.solver_option or own:
         raise InputError("--solver-option is for one solver; name it with --solver")
-    return _Fastest(**options) if options else name
-
-
-class _Fastest(Solver):
-    """What "auto" would choose, with the shared options set."""
-
-    name = "auto"
-
-    def refusal(self, problem: Problem) -> str | None:
-        return None
-
-    def solve(self, problem: Problem) -> Solution:
-        chosen = replace(choose(None, problem), tol=self.tol, max_iter=self.max_iter, time_limit=self.time_limit)
-        # The report names the solver that ran.
-        object.__setattr__(self, "name", chosen.name)
-        return chosen.solve(problem)
+    return Fastest(**options) if options else name

@@ -1,36 +1,26 @@
-"""From ``-c KIND=SOURCE`` to checked hints, with errors at the file's own lines."""
+"""From ``-c KIND=SOURCE`` to checked hints."""
 
-import copy
 import os
 import re
 import shlex
-from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from sidemetric._cli.flags import HintFlags
+from sidemetric._cli.lines import placed
 from sidemetric._cli.settings import assignments
-from sidemetric._files.features import expand
-from sidemetric._files.read import STANDARD, read_sheet, split_part
-from sidemetric._files.sheet import Reading, Sheet
-from sidemetric._registry.registry import current
+from sidemetric._data.files.features import expand
+from sidemetric._data.files.read import STANDARD, read_sheet, split_part
+from sidemetric._data.files.sheet import Reading, Sheet
+from sidemetric._data.table.item_names import ItemNames
+from sidemetric._data.table.source import SourceTable
+from sidemetric._hints.constraint import Constraint
+from sidemetric._hints.hints import Hints
+from sidemetric._hints.items import Items
+from sidemetric._hints.lower import lower
+from sidemetric._registry.registry import find
 from sidemetric._support.checks import finite_number
 from sidemetric._support.errors import InputError, did_you_mean, listed
-from sidemetric._table.item_names import ItemNames
-from sidemetric._table.table import Table
-from sidemetric._terms.constraint import Constraint
-from sidemetric._terms.hints import Hints, lower
-from sidemetric._terms.items import Items
-
-_ENTRY = re.compile(r"\b([a-z_]+)\[\d+\]")
-_ENTRY_WORDS = {
-    **dict.fromkeys(["rows", "pairs", "similar", "dissimilar"], "this line"),
-    **dict.fromkeys(["weights", "similar_weights", "dissimilar_weights"], "the weight"),
-    "values": "the value",
-    "positions": "the position",
-}
 
 
 @dataclass(frozen=True)
@@ -59,7 +49,8 @@ class Request:
 
     @property
     def plugin(self) -> type[Constraint]:
-        return current()._find("constraint", self.kind)
+        plugin: type[Constraint] = find("constraint", self.kind)
+        return plugin
 
 
 def parse(flags: HintFlags) -> list[Request]:
@@ -114,76 +105,43 @@ def own_columns(request: Request, items: Sheet) -> list[str]:
     return headings
 
 
-def open_table(request: Request, items: Sheet, names: ItemNames, reading: Reading) -> tuple[Table, list[str]]:
+def open_table(request: Request, items: Sheet, names: ItemNames, reading: Reading) -> tuple[SourceTable, list[str]]:
     """The table that a request names, and the reader's notes on it."""
     if headings := own_columns(request, items):
-        table = Table({name: items[name] for name in headings}, names, source=items.source, lines=items.lines)
-        table._by_item, table._unit = True, items.unit
-        return table, []
+        columns = {name: items[name] for name in headings}
+        return SourceTable(columns, names, items.source, items.lines, unit=items.unit, by_item=True), []
     path, part = split_part(request.source)
     if path.lower().endswith((".xlsx", ".xlsm", ".npz")):
         path, part = request.source, None
     sheet = read_sheet(
         path, replace(reading, header_line=None, expected=(), is_item=lambda cell: names.position(cell) >= 0)
     )
-    table = Table(sheet.columns, names, source=sheet.source, lines=sheet.lines, header=sheet.header)
-    table._unit = sheet.unit
+    table = SourceTable(sheet.columns, names, sheet.source, sheet.lines, unit=sheet.unit, header=sheet.header)
     first = [column.sample[0] for column in sheet.columns.values()]
     if not sheet.header and sheet.unit == "line" and len(first) > 1 and first == list(map(str, range(len(first)))):
         sheet.notes.append(
             f"read line {sheet.lines[0]}, {','.join(first[:4])}, as a hint; if it is a header, remove it"
         )
-    if part is not None:
-        table = table.per_item()
-        table._headings = {heading: heading for heading in expand(sheet, [part], str(request))}
-    return table, sheet.notes
+    return table if part is None else table.narrowed(expand(sheet, [part], str(request))), sheet.notes
 
 
-def lowered(request: Request, table: Table, items: Callable[[], Items]) -> list[Hints]:
+def lowered(request: Request, table: SourceTable, items: Callable[[], Items]) -> list[Hints]:
     """Build the constraint and lower it. A fault in one hint is placed at its line, whoever wrote the plugin."""
     constraint = request.plugin.from_table(table)
     _refuse_doubtful_numbers(table)
     try:
         return lower(constraint, items)
     except InputError as error:
-        fault = str(error)
-
-    def same_fault(count: int) -> bool:
-        try:
-            lower(request.plugin.from_table(_first_rows(table, count)), items)
-        except InputError as other:
-            return str(other) == fault
-        return False
-
-    names = table._items
-    message = re.sub(r"\brow (\d+)", lambda found: _item(names, int(found[1])), fault.removeprefix(f"{request.kind}: "))
-    if _ENTRY.search(message):
-        # The core counts entries, which only the plugin can relate to lines: the shortest start that fails says where.
-        row = bisect_left(range(1, len(table)), True, key=same_fault)
-        raise table.error(row, _ENTRY.sub(lambda found: _ENTRY_WORDS.get(found[1], found[1]), message))
-    raise InputError(f"{request}: {re.sub('^y has', 'the column has', message)}")
+        raise placed(
+            error, request.kind, str(request), table, lambda part: lower(request.plugin.from_table(part), items)
+        ) from None
 
 
-def _item(names: ItemNames, row: int) -> str:
-    if row >= names.count:
-        return f"row {row}"
-    return f"row {names.name(row)}" if names.ids is None else f"item {names.name(row)!r}"
-
-
-def _first_rows(table: Table, count: int) -> Table:
-    view = copy.copy(table)
-    view._order = table._order[:count]
-    if table._by_item:
-        view._order = np.append(view._order, np.full(len(table) - count, -1))
-    return view
-
-
-def _refuse_doubtful_numbers(table: Table) -> None:
+def _refuse_doubtful_numbers(table: SourceTable) -> None:
     """Numbers that are valid rows may still be ids, and would then name the wrong items without a sign."""
-    names = table._items
-    if names.ids is not None or names.first is not None or not table._named:
+    names, rows = table.names, table.named_rows
+    if names.ids is not None or names.first is not None or not len(rows):
         return
-    rows = np.unique(np.concatenate(list(table._named.values())))
     if (heading := names.rival({str(row) for row in rows.tolist()})) is not None:
         raise InputError(
             f"{table.source}: its numbers could be row numbers from 0, or the ids in column {heading!r} of the items; "

@@ -2,15 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from sidemetric._cli.console import Console, counted
-from sidemetric._files.items import ItemFile
-from sidemetric._files.sheet import Sheet
-from sidemetric._support.errors import listed
-from sidemetric._table.table import Table
-from sidemetric._terms.hints import Hints
-from sidemetric._terms.terms import Pull, Push
+from sidemetric._cli.console import Console
+from sidemetric._data.files.items import ItemFile
+from sidemetric._data.files.sheet import Sheet
+from sidemetric._data.table.source import SourceTable
+from sidemetric._hints.hints import Hints
+from sidemetric._support.errors import counted, listed
 
 if TYPE_CHECKING:
     from sidemetric._cli.sources import Request
@@ -56,32 +53,34 @@ class Summary:
         self._line("Missing", f"{done} {counted(rows, 'row')} with gaps in {listed(columns)}")
 
     def hints(
-        self, request: "Request", table: Table, notes: list[str], hints: list[Hints], whole: list[Hints], dropped: bool
+        self,
+        request: "Request",
+        table: SourceTable,
+        notes: list[str],
+        hints: list[Hints],
+        whole: list[Hints],
+        dropped: bool,
     ) -> None:
         """What one source gave. `whole` are those of its `hints` that name no row with a gap."""
         count, touched = sum(map(len, hints)), sum(map(len, hints)) - sum(map(len, whole))
         used = whole if dropped else hints
         whose = "" if request.attribute in (None, request.source) else f" for {request.attribute}"
         text = f"{request}{whose}: {_described(used)}"
-        if _classes(hints):
-            count, touched = count // 2, touched // 2
         if touched:
             text += f"; {touched:,} dropped with their rows" if dropped else f"; {touched:,} on filled rows"
         if request.weight is not None:
             text += f"; weight {request.weight:g}"
         self._line("" if self.data["hints"] else "Hints", text)
         if request.is_file:
-            read = table._read
             renamed = [
                 f"{heading or 'column1'} as {name}"
-                for heading, name in read.items()
+                for heading, name in table.roles.items()
                 if name != heading.lower() and name != heading
             ]
-            unused = [heading for heading in table._cells if heading and heading not in read]
             for note in [
                 *notes,
                 *[f"read {listed(renamed)}"] * bool(renamed),
-                *[f"did not use {listed(unused)}"] * bool(unused),
+                *[f"did not use {listed(table.unused)}"] * bool(table.unused),
             ]:
                 self._line("", f"  {note}")
         self.data["hints"].append(
@@ -98,21 +97,7 @@ class Summary:
         self._console.say(f"{label:<10}{text}")
 
 
-def _classes(hints: list[Hints]) -> bool:
-    """Whether these are labels: one pull and one push over the same rows."""
-    terms = [term for each in hints for term in each.terms]
-    return len(terms) == 2 and all(isinstance(term, Pull | Push) and len(term.members) for term in terms)
-
-
 def _described(hints: list[Hints]) -> str:
-    terms = [term for each in hints for term in each.terms if len(term)]
-    parts = []
-    for term in terms[:1] if _classes(hints) else terms:
-        if isinstance(term, Pull | Push) and len(term.members):
-            sets = len(np.unique(term.group_of))
-            parts.append(
-                f"{counted(len(term), 'item')} in {f'{sets:,} classes' if _classes(hints) else counted(sets, 'group')}"
-            )
-        else:
-            parts.append(counted(len(term), {Pull: "similar pair", Push: "dissimilar pair"}.get(type(term), "hint")))  # type: ignore[arg-type]
-    return listed(parts) or "nothing"
+    return (
+        listed(term.described() for each in hints for term in each.terms if len(term) and not term.implied) or "nothing"
+    )

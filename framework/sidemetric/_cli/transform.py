@@ -1,34 +1,21 @@
 """``sidemetric transform``."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Annotated, Any
 
 import typer
 
-from sidemetric._cli.console import Console, counted
-from sidemetric._cli.flags import FileFlags, ItemsPath, Keep, ModelPath, OutputPath
-from sidemetric._support.errors import InputError
+from sidemetric._cli.console import Console
+from sidemetric._cli.flags import Command, FileFlags, ItemsPath, Keep, ModelPath, OutputPath
+from sidemetric._support.errors import InputError, counted
 
 Embedding = StrEnum("Embedding", ["mds", "isomap", "lle", "laplacian", "tsne"])
 
 
-def transform(
-    model: ModelPath,
-    items: ItemsPath,
-    *,
-    output: OutputPath = "-",
-    keep: Keep = None,
-    embedding: Annotated[
-        Embedding | None, typer.Option(help="Lay the items out by a manifold method that uses the learned distance.")
-    ] = None,
-    embedding_option: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=X", help="Such as n_components=3, n_neighbors=20 or random_state=1. Repeatable."),
-    ] = None,
-    files: FileFlags,
-    console: Console,
-) -> None:
+@dataclass(frozen=True, kw_only=True)
+class Transform(Command, FileFlags):
     """Embed items, so that plain distance is the learned one.
 
     \b
@@ -37,44 +24,58 @@ def transform(
       sidemetric transform model.npz vectors.npy -o embedding.npy
       sidemetric transform model.npz items.csv --embedding tsne -o map.csv
     """
-    import numpy as np
 
-    import sidemetric as sm
-    from sidemetric._cli.embedding import Embedder, carried, labels, open_items
-    from sidemetric._cli.output import checked_format, write_result
-    from sidemetric._cli.settings import assignments
+    model: ModelPath
+    items: ItemsPath
+    output: OutputPath = "-"
+    keep: Keep = None
+    embedding: Annotated[
+        Embedding | None, typer.Option(help="Lay the items out by a manifold method that uses the learned distance.")
+    ] = None
+    embedding_option: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=X", help="Such as n_components=3, n_neighbors=20 or random_state=1. Repeatable."),
+    ] = None
 
-    form = checked_format(output, [model, items], console)
-    if form == "npy" and keep:
-        raise InputError(".npy holds only numbers; to keep columns, write .csv or .parquet")
-    if embedding_option and embedding is None:
-        raise InputError("--embedding-option needs a method; pass --embedding too")
-    metric = sm.load(model)
-    file = open_items(items, metric, files, console)
-    beside, embedder = carried(file, keep), Embedder(metric, file, files, console)
-    if embedding is None:
-        axes, blocks = metric.axis_names, embedder.blocks()
-    else:
-        layout = embedder.laid_out(embedding.value, assignments(embedding_option, "--embedding-option"))
-        axes, blocks = [f"{embedding}_{number + 1}" for number in range(layout[1].shape[1])], iter([layout])
-    if file.names.ids is not None or files.missing == "drop":
-        beside = {file.names.heading or "row": labels(file), **beside}
-    beside = {f"{name}_given" if name in axes else name: values for name, values in beside.items()}
+    def run(self, console: Console) -> None:
+        import numpy as np
 
-    def with_names() -> Iterator[dict[str, Any]]:
-        for rows, coordinates in blocks:
-            given = {name: values.take(rows) for name, values in beside.items()}
-            yield given | dict(zip(axes, coordinates.T, strict=True))
+        import sidemetric as sm
+        from sidemetric._cli.embedding import Embedder, carried, labels, open_items
+        from sidemetric._cli.output import checked_format, write_result
+        from sidemetric._cli.settings import assignments
 
-    def in_place() -> Iterator[dict[str, Any]]:
-        """With no ids to go by, a dropped item keeps its row, as NaN."""
-        done = 0
-        for rows, coordinates in blocks:
-            filled = np.full((rows.max(initial=done - 1) + 1 - done, len(axes)), np.nan)
-            filled[rows - done] = coordinates
-            done += len(filled)
-            yield dict(zip(axes, filled.T, strict=True))
-        yield dict.fromkeys(axes, np.full(len(file.sheet) - done, np.nan))
+        form = checked_format(self.output, [self.model, self.items], console)
+        if form == "npy" and self.keep:
+            raise InputError(".npy holds only numbers; to keep columns, write .csv or .parquet")
+        if self.embedding_option and self.embedding is None:
+            raise InputError("--embedding-option needs a method; pass --embedding too")
+        metric = sm.load(self.model)
+        file = open_items(self.items, metric, self, console)
+        beside, embedder = carried(file, self.keep), Embedder(metric, file, self, console)
+        if self.embedding is None:
+            axes, blocks = metric.axis_names, embedder.blocks()
+        else:
+            layout = embedder.laid_out(self.embedding.value, assignments(self.embedding_option, "--embedding-option"))
+            axes, blocks = [f"{self.embedding}_{number + 1}" for number in range(layout[1].shape[1])], iter([layout])
+        if file.names.ids is not None or self.missing == "drop":
+            beside = {file.names.heading or "row": labels(file), **beside}
+        beside = {f"{name}_given" if name in axes else name: values for name, values in beside.items()}
 
-    table = in_place() if form == "npy" else with_names()
-    write_result(output, form, table, len(file.sheet), counted(len(axes), "axis"), console)
+        def with_names() -> Iterator[dict[str, Any]]:
+            for rows, coordinates in blocks:
+                given = {name: values.take(rows) for name, values in beside.items()}
+                yield given | dict(zip(axes, coordinates.T, strict=True))
+
+        def in_place() -> Iterator[dict[str, Any]]:
+            """With no ids to go by, a dropped item keeps its row, as NaN."""
+            done = 0
+            for rows, coordinates in blocks:
+                filled = np.full((rows.max(initial=done - 1) + 1 - done, len(axes)), np.nan)
+                filled[rows - done] = coordinates
+                done += len(filled)
+                yield dict(zip(axes, filled.T, strict=True))
+            yield dict.fromkeys(axes, np.full(len(file.sheet) - done, np.nan))
+
+        table = in_place() if form == "npy" else with_names()
+        write_result(self.output, form, table, len(file.sheet), counted(len(axes), "axis"), console)

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from sidemetric._assess.evaluation import Evaluation, _numbers, _subject
-from sidemetric._assess.worst import ClassNames, worst_hints_of_task
-from sidemetric._metric.metric import Metric
+from sidemetric._model.metric import Metric, model_of
+from sidemetric._model.report import ESTIMATED, TRUNCATED, status_of
 from sidemetric._page.markup import document, element, picture, table
-from sidemetric._workflows.comparison import Comparison
-from sidemetric._workflows.task import Task
+from sidemetric._tasks.assess.evaluation import Evaluation, cells_of
+from sidemetric._tasks.assess.worst import ClassNames, worst_hints_of_task
+from sidemetric._tasks.comparison import Comparison
+from sidemetric._tasks.task import Task
 from sidemetric.plot import _attributes, _before_after, _column_weights, _comparison, _distances
 
 
@@ -44,7 +45,7 @@ def _verdict(metric: Metric, evaluation: Evaluation) -> Iterator[str]:
     finding, *caveats = evaluation.verdict.split("\n")
     yield element("p", finding, "verdict helped" if evaluation.helped else "verdict")
     yield from (element("p", caveat) for caveat in caveats)
-    if metric.report.status != "optimal":
+    if metric.report.status == "inaccurate":
         advice = "The fit could not be verified as optimal. Allow more iterations, or try another solver."
         yield element("p", advice, "alert")
     yield _section(
@@ -53,7 +54,7 @@ def _verdict(metric: Metric, evaluation: Evaluation) -> Iterator[str]:
     )
     yield table(
         ["hints", "measure", "scored", "learned", "raw", "standardised", "gain", "outcome"],
-        ([_subject(s), s.measure, f"{s.count:,}", *_numbers(s), s.outcome] for s in evaluation.scores),
+        map(cells_of, evaluation.scores),
     )
 
 
@@ -83,7 +84,7 @@ def _pictures(metric: Metric, task: Task, colors: Mapping[str | None, Any]) -> I
             (1, 1),
             lambda axes: _distances.draw_distances(metric, task, axes),
         )
-    if hasattr(metric, "components") and metric.components.any():
+    if (loadings := model_of(metric).chain.loadings) is not None and abs(loadings).max():
         yield _section("Columns", "How far a typical change in each column moves an item, squared, as a share.")
         yield picture(
             "The weight of each column",
@@ -117,10 +118,12 @@ def _fit(metric: Metric, task: Task, comparison: Comparison | None) -> Iterator[
     yield table(
         ["problem", "solver", "status", "gap", "shrinkage", "seconds"],
         (
-            [name, part.solver, part.status, f"{part.gap:.1e}", f"{part.shrinkage:.3g}", f"{part.seconds:.2f}"]
+            [name, part.solver, status_of(part), f"{part.gap:.1e}", f"{part.shrinkage:.3g}", f"{part.seconds:.2f}"]
             for name, part in (report.parts or {"all hints": report}).items()
         ),
     )
+    for note in [ESTIMATED] * report.estimated + [TRUNCATED] * report.truncated:
+        yield element("p", f"{note[0].upper()}{note[1:]}.", "note")
     if report.constant_columns:
         yield element("p", f"Constant columns, ignored: {', '.join(map(str, report.constant_columns))}", "note")
     if comparison is not None:

@@ -8,16 +8,15 @@ from importlib import metadata
 import pluggy
 
 from sidemetric._registry import hooks
-from sidemetric._solve.solver import Solver
+from sidemetric._registry.plugin import plugin_kind
 from sidemetric._support.errors import PluginError, did_you_mean
-from sidemetric._terms.constraint import Constraint
 
-_HOOKS: dict[str, type] = {"sidemetric_constraints": Constraint, "sidemetric_solvers": Solver}
+_HOOKS = {f"sidemetric_{plural}": kind for kind, plural in hooks.KINDS.items()}
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A registered class. `kind` is "constraint" or "solver"; `origin` is its distribution or module."""
+    """A registered class. `kind` is one of `hooks.KINDS`; `origin` is its distribution or module."""
 
     kind: str
     name: str
@@ -34,11 +33,11 @@ class Failure:
     cause: str
 
 
-def discover() -> tuple[list[Entry], list[Failure]]:
-    """What the installed distributions provide, and what failed."""
+def discover(only: str | None = None) -> tuple[list[Entry], list[Failure]]:
+    """What the installed distributions provide, or `only` the one of that name, and what failed."""
     entries, failures, seen = [], [], set()
     # Not metadata.entry_points(), which one damaged distribution makes raise for all.
-    for distribution in metadata.distributions():
+    for distribution in metadata.distributions(name=only):
         origin = "a distribution with damaged metadata"
         try:
             if f"[{hooks.PROJECT}]" not in (distribution.read_text("entry_points.txt") or ""):
@@ -67,14 +66,15 @@ def _cause(error: BaseException) -> str:
 
 def entry_for(cls: object, origin: str) -> Entry:
     """Check that a class can be registered."""
-    if not isinstance(cls, type) or not issubclass(cls, Constraint | Solver):
-        raise PluginError(f"{cls!r} is not a subclass of Constraint or Solver; give the class, not an instance")
+    if not isinstance(cls, type) or (kind := plugin_kind(cls)) is None:
+        bases = ", ".join(map(str.title, hooks.KINDS))
+        raise PluginError(f"{cls!r} is not a subclass of any of {bases}; give the class, not an instance")
     name = getattr(cls, "name", None)
     if not isinstance(name, str) or not name or name == "auto" or any(mark in name for mark in "=:, "):
         raise PluginError(f"{cls.__name__} needs a name: text other than 'auto', without spaces or any of = : ,")
     if inspect.isabstract(cls):
-        raise PluginError(f"{cls.__name__} does not define {', '.join(sorted(cls.__abstractmethods__))}")
-    return Entry("solver" if issubclass(cls, Solver) else "constraint", name, cls, origin)
+        raise PluginError(f"{cls.__name__} does not define {', '.join(sorted(vars(cls)['__abstractmethods__']))}")
+    return Entry(kind, name, cls, origin)
 
 
 def _provided_by(plugin: object, origin: str) -> list[Entry]:
@@ -86,15 +86,15 @@ def _provided_by(plugin: object, origin: str) -> list[Entry]:
         if caller.name not in _HOOKS:
             raise PluginError(f"it implements the unknown hook {caller.name!r}{did_you_mean(caller.name, _HOOKS)}")
     entries = []
-    for hook, base in _HOOKS.items():
+    for hook, kind in _HOOKS.items():
         caller = getattr(manager.hook, hook)
         if hasattr(plugin, hook) and not caller.get_hookimpls():
             raise PluginError(f"{hook} is not marked with @sidemetric.hookimpl")
         for returned in caller():
             for cls in returned if isinstance(returned, Iterable) and not isinstance(returned, str) else [returned]:
                 entries.append(entry_for(cls, origin))
-                if not issubclass(cls, base):
-                    raise PluginError(f"{hook} returned {cls.__name__}, which is not a {base.__name__}")
+                if entries[-1].kind != kind:
+                    raise PluginError(f"{hook} returned {cls.__name__}, which is not a {kind.title()}")
     if not entries:
         raise PluginError(f"it provides nothing; return classes from {' or '.join(_HOOKS)}, marked with @hookimpl")
     return entries

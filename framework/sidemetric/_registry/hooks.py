@@ -1,4 +1,4 @@
-"""The two hooks. They only register; behaviour lives on the classes."""
+"""The hooks. They only register; behaviour lives on the classes."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,10 @@ import pluggy
 
 PROJECT = "sidemetric"
 
-#: Marks a plugin's ``sidemetric_constraints`` or ``sidemetric_solvers`` function.
+#: Each kind of plugin, and its plural, which names its hook.
+KINDS = {"constraint": "constraints", "solver": "solvers", "loss": "losses", "formulation": "formulations"}
+
+#: Marks a plugin's ``sidemetric_constraints``, ``sidemetric_solvers`` or other hook.
 hookimpl = pluggy.HookimplMarker(PROJECT)
 _hookspec = pluggy.HookspecMarker(PROJECT)
 
@@ -20,4 +23,16 @@ def sidemetric_constraints() -> Iterable[type]:
 @_hookspec
 def sidemetric_solvers() -> Iterable[type]:
     """Return Solver subclasses."""
+    return ()
+
+
+@_hookspec
+def sidemetric_losses() -> Iterable[type]:
+    """Return Loss subclasses."""
+    return ()
+
+
+@_hookspec
+def sidemetric_formulations() -> Iterable[type]:
+    """Return Formulation subclasses."""
     return ()

@@ -1,18 +1,34 @@
-"""Constraints and solvers by name."""
+"""Plugins by name."""
 
-import inspect
+from __future__ import annotations
+
 from contextvars import ContextVar
-from functools import cache, lru_cache
-from typing import Any, Self, TypeVar, cast
+from functools import cache
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from sidemetric._registry.discovery import Entry, Failure, discover, entry_for
-from sidemetric._solve.solver import Solver
+from sidemetric._registry.hooks import KINDS, PROJECT
+from sidemetric._registry.plugin import Plugin, name_of, plugin_kind, signature_of, spelling
 from sidemetric._support.errors import InputError, PluginError, did_you_mean
-from sidemetric._terms.constraint import Constraint
+from sidemetric._support.kinds import kind_of
+from sidemetric._support.wording import typed
 
-PluginClass = TypeVar("PluginClass", bound=type[Constraint] | type[Solver])
+if TYPE_CHECKING:
+    from sidemetric._hints.constraint import Constraint
+    from sidemetric._objective.loss import Loss
+    from sidemetric._recipes.formulation import Formulation
+    from sidemetric._solve.solver import Solver
 
-_entered: ContextVar[tuple["Registry", ...]] = ContextVar("sidemetric_registries", default=())
+PluginClass = TypeVar("PluginClass", bound=type[Plugin])
+
+# Nobody else can hold a name that was built in from the first release. A later built-in yields to whoever has its name.
+_RESERVED = {
+    "constraint": "attributes bounds coordinates distances groups labels pairs quadruplets triplets",
+    "solver": "clarabel eigen lbfgs scs",
+    "formulation": "classic regularized",
+}
+
+_entered: ContextVar[tuple[Registry, ...]] = ContextVar("sidemetric_registries", default=())
 
 
 class Registry:
@@ -21,14 +37,14 @@ class Registry:
     Parameters
     ----------
     installed : bool
-        Start with the installed plugins, the built-in ones among them, rather than empty.
+        Start with the installed plugins, the built-in ones among them. Otherwise it starts with no constraint and no
+        solver, and only the built-in losses and formulations, without which no problem can be posed.
     """
 
     def __init__(self, *, installed: bool = True) -> None:
-        self._entries: list[Entry] = []
-        self._failures: list[Failure] = []
-        if installed:
-            self._entries, self._failures = discover()
+        self._entries, self._failures = discover(None if installed else PROJECT)
+        if not installed:
+            self._entries = [entry for entry in self._entries if entry.kind not in ("constraint", "solver")]
 
     def __enter__(self) -> Self:
         _entered.set((*_entered.get(), self))
@@ -38,10 +54,12 @@ class Registry:
         _entered.set(_entered.get()[:-1])
 
     def register(self, cls: PluginClass) -> PluginClass:
-        """Add a Constraint or Solver class, and return it. Running the same definition again replaces it."""
+        """Add a plugin class, and return it. Running the same definition again replaces it."""
         entry = entry_for(cls, getattr(cls, "__module__", ""))
-        others = [old for old in self._entries if old.name != entry.name or _path(old.cls) != _path(cls)]
-        if rivals := [old for old in others if (old.kind, old.name) == (entry.kind, entry.name)]:
+        others = [
+            old for old in self._entries if (old.name, _path(old.cls)) != (entry.name, _path(cls)) or _yields(old)
+        ]
+        if rivals := [old for old in others if (old.kind, old.name) == (entry.kind, entry.name) and not _yields(old)]:
             raise PluginError(_clash([*rivals, entry]))
         self._entries = [*others, entry]
         return cls
@@ -56,19 +74,34 @@ class Registry:
         """The names of the solvers, sorted."""
         return self._names("solver")
 
+    @property
+    def losses(self) -> tuple[str, ...]:
+        """The names of the losses, sorted."""
+        return self._names("loss")
+
+    @property
+    def formulations(self) -> tuple[str, ...]:
+        """The names of the formulations, sorted."""
+        return self._names("formulation")
+
     def constraint(self, name: str, /, *args: Any, **kwargs: Any) -> Constraint:
         """Build a constraint by name."""
-        return cast(Constraint, self._build("constraint", name, args, kwargs))
+        return cast("Constraint", self._build("constraint", name, args, kwargs))
 
     def solver(self, name: str, /, **options: Any) -> Solver:
         """Build a solver by name."""
-        return cast(Solver, self._build("solver", name, (), options))
+        return cast("Solver", self._build("solver", name, (), options))
+
+    def _in_force(self) -> list[Entry]:
+        """Each class once, without the built-ins whose names another plugin has taken."""
+        taken = {(entry.kind, entry.name) for entry in self._entries if not _yields(entry)}
+        return list({e.cls: e for e in self._entries if not _yields(e) or (e.kind, e.name) not in taken}.values())
 
     def _names(self, kind: str) -> tuple[str, ...]:
         return tuple(sorted({entry.name for entry in self._entries if entry.kind == kind}))
 
     def _find(self, kind: str, name: str) -> type:
-        found = list({e.cls: e for e in self._entries if (e.kind, e.name) == (kind, name)}.values())
+        found = [entry for entry in self._in_force() if (entry.kind, entry.name) == (kind, name)]
         if len(found) > 1:
             raise PluginError(_clash(found))
         if found:
@@ -77,26 +110,27 @@ class Registry:
             if str(name).replace("-", "_") in (failure.name.replace("-", "_"), failure.origin.replace("-", "_")):
                 raise PluginError(f"the plugin {name!r} from {failure.origin} failed to load: {failure.cause}")
         known = self._names(kind)
+        choices = f"the {KINDS[kind]} are {', '.join(known) or 'none'}"
         for entry in self._entries:
             if entry.name == name:
-                raise InputError(f"{name!r} is a {entry.kind}, not a {kind}; the {kind}s are {', '.join(known)}")
+                raise InputError(f"{name!r} is a {entry.kind}, not a {kind}; {choices}")
         broken = "".join(f"; it may be in {f.origin}, which failed to load: {f.cause}" for f in self._failures)
-        raise InputError(
-            f"unknown {kind} {name!r}{did_you_mean(name, known)}; the {kind}s are {', '.join(known) or 'none'}{broken}"
-        )
+        raise InputError(f"unknown {kind} {name!r}{did_you_mean(name, known)}; {choices}{broken}")
 
     def _build(self, kind: str, name: str, args: tuple[Any, ...], options: dict[str, Any]) -> object:
         cls = self._find(kind, name)
-        signature = _signature(cls)
+        signature = signature_of(cls)
         try:
             signature.bind(*args, **options)
         except TypeError as error:
             hint = "".join(did_you_mean(key, signature.parameters) for key in options.keys() - signature.parameters)
-            raise InputError(f"{kind} {name!r}: {error}{hint}; it takes {', '.join(signature.parameters)}") from None
+            takes = ", ".join(signature.parameters) or "no settings"
+            raise InputError(f"{kind} {name!r}: {error}{hint}; it takes {takes}") from None
         return cls(*args, **options)
 
 
-_signature = lru_cache(maxsize=256)(inspect.signature)
+def _yields(entry: Entry) -> bool:
+    return entry.origin == PROJECT and entry.name not in _RESERVED.get(entry.kind, "").split()
 
 
 def _path(cls: type) -> str:
@@ -105,7 +139,7 @@ def _path(cls: type) -> str:
 
 def _clash(entries: list[Entry]) -> str:
     both = " and ".join(f"{_path(entry.cls)} from {entry.origin}" for entry in entries)
-    return f"two {entries[0].kind}s are named {entries[0].name!r}: {both}; rename or uninstall one"
+    return f"two {KINDS[entries[0].kind]} are named {entries[0].name!r}: {both}; rename or uninstall one"
 
 
 @cache
@@ -118,8 +152,46 @@ def current() -> Registry:
     return entered[-1] if (entered := _entered.get()) else _shared()
 
 
+def catalogue() -> tuple[list[Entry], list[Failure]]:
+    """The plugins in force, and those that failed to load."""
+    return current()._in_force(), current()._failures
+
+
+def find(kind: str, name: str) -> Any:
+    """The class that is registered under a name."""
+    return current()._find(kind, name)
+
+
+def built_in(kind: str, name: str) -> Any:
+    """sidemetric's own plugin of that name, with its default settings, even if another has taken the name."""
+    own = [entry for entry in current()._entries if (entry.origin, entry.kind, entry.name) == (PROJECT, kind, name)]
+    if not own:
+        raise PluginError(f"the built-in {kind} {name!r} is not registered; install sidemetric again")
+    return own[0].cls()
+
+
+def resolved(kind: str, given: object) -> Any:
+    """A plugin from an instance, or from a name that may carry settings, as in "huber:delta=0.2"."""
+    if plugin_kind(type(given)) == kind:
+        return given
+    if not isinstance(given, str):
+        raise InputError(f"{kind} is {kind_of(given)}; give a name, or an instance of a {kind.title()}")
+    name, *settings = given.split(":")
+    if not all("=" in setting for setting in settings):
+        raise InputError(f"cannot read the {kind} {given!r}; write NAME, or NAME:SETTING=VALUE")
+    values = {key: typed(value) for key, _, value in (setting.partition("=") for setting in settings)}
+    return current()._build(kind, name, (), values)
+
+
+def name_or_instance(plugin: Plugin) -> Any:
+    """A plugin's name, if building it by that name gives the same; otherwise the plugin itself."""
+    key = plugin_kind(type(plugin)), name_of(plugin)
+    named = [entry.cls for entry in catalogue()[0] if (entry.kind, entry.name) == key]
+    return plugin.name if named == [type(plugin)] and spelling(plugin) == plugin.name else plugin
+
+
 def register(cls: PluginClass) -> PluginClass:
-    """Register a Constraint or Solver class without packaging it. Works as a decorator."""
+    """Register a Constraint, Solver, Loss or Formulation class without packaging it. Works as a decorator."""
     return current().register(cls)
 
 
@@ -131,3 +203,13 @@ def constraint(name: str, /, *args: Any, **kwargs: Any) -> Constraint:
 def solver(name: str, /, **options: Any) -> Solver:
     """Build a registered solver by name, as in ``solver("scs", tol=1e-8)``."""
     return current().solver(name, **options)
+
+
+def loss(name: str, /, **settings: Any) -> Loss:
+    """Build a registered loss by name, as in ``loss("huber", delta=0.2)``."""
+    return cast("Loss", current()._build("loss", name, (), settings))
+
+
+def formulation(name: str, /, **settings: Any) -> Formulation:
+    """Build a registered formulation by name, as in ``formulation("lmnn", neighbors=5)``."""
+    return cast("Formulation", current()._build("formulation", name, (), settings))

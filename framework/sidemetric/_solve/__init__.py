@@ -1,1 +1,1 @@
-"""Stage 5, solving and verifying: the solver interface, the core's own numerics, and the optimality gap."""
+"""The solver interface, the numerics that solvers share, and the verification of their answers."""

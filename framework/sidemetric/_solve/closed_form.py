@@ -1,28 +1,16 @@
 """Exact solutions of problems with no pair loss."""
 
-import numpy as np
+from dataclasses import replace
 
-from sidemetric._problem.problem import Problem
+from sidemetric._objective.gap import structure_of
+from sidemetric._objective.problem import Problem
 from sidemetric._solve.solver import Solution
 from sidemetric._support.errors import InputError
-from sidemetric._support.types import Floats
 
 
 def closed_form(problem: Problem) -> Solution:
-    """Solve a problem with no pair loss: the bottom eigenvector of C, or the geometric mean C⁻¹ # D."""
+    """Solve a problem with no pair loss: the bottom eigenvector of C, the geometric mean C⁻¹ # D, or λ C⁻¹."""
     if problem.losses is not None:
         raise InputError("a problem with pair losses has no closed form; use descend")
-    if problem.D is not None:
-        return Solution(factor=geometric_mean(problem.C, problem.D), iterations=1)
-    return Solution(factor=np.linalg.eigh(problem.C)[1][:, :1], iterations=1)
-
-
-def geometric_mean(C: Floats, D: Floats) -> Floats:
-    """L with A = LLᵀ solving A C A = D. With C = RRᵀ and RᵀDR = UΛUᵀ, it is R⁻ᵀ U Λ^¼."""
-    R = np.linalg.cholesky(C)
-    values, U = np.linalg.eigh(R.T @ D @ R)
-    if values[0] > 1e-10 * values[-1]:
-        roots = np.sqrt(values)
-    else:  # the product squared the condition number; singular values of its root do not
-        U, roots, _ = np.linalg.svd(R.T @ np.linalg.cholesky(D))
-    return np.asarray(np.linalg.solve(R.T, U * np.sqrt(roots)))
+    structure = structure_of(problem if problem.D is not None or problem.log_det else replace(problem, unit_trace=True))
+    return Solution(factor=structure.factor(structure.closed_form()), iterations=1)

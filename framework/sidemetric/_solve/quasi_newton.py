@@ -4,28 +4,64 @@ scipy's L-BFGS-B takes no preconditioner, cannot be stopped on a duality gap, an
 itself on small problems.
 """
 
+from abc import ABC, abstractmethod
 from collections import deque
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from sidemetric._solve.chart import Chart
 from sidemetric._support.types import Floats
 
 _MEMORY = 12
 
 
-class QuasiNewton:
-    """Minimises a chart's objective from its start. `noise` is the objective's relative rounding error."""
+class LocalObjective(ABC):
+    """The objective in coordinates that suit the neighbourhood of one point, which is at the position `start`."""
 
-    def __init__(self, chart: Chart, noise: float) -> None:
-        self._function, self._noise = chart, noise
+    start: Floats
+
+    @abstractmethod
+    def __call__(self, position: Floats) -> tuple[float, Floats]:
+        """The objective and its gradient."""
+
+    @abstractmethod
+    def point(self, position: Floats) -> Floats:
+        """The structure's point at a position."""
+
+    @abstractmethod
+    def preconditioner(self, gradient: Floats) -> Callable[[Floats], Floats]:
+        """Applies the inverse of an estimate of the Hessian at the start, given the gradient there."""
+
+    @abstractmethod
+    def gap_estimate(self, gradient: Floats) -> float:
+        """Objective minus bound, to second order, where there is a barrier."""
+
+    @abstractmethod
+    def drift(self, position: Floats) -> float:
+        """How far a position is from the start, where the estimates hold."""
+
+
+def sampled_hints(weights: Floats, matrix: Any, count: int) -> tuple[Floats, Any]:
+    """At most `count` weighted rows of the matrix that stand for all of them."""
+    if len(weights) <= count:
+        return weights, matrix
+    chosen = np.searchsorted(np.cumsum(weights), (np.arange(count) + 0.5) * (weights.sum() / count))
+    return np.full(count, weights.sum() / count), matrix[chosen]
+
+
+class QuasiNewton:
+    """Minimises a local objective from its start. `noise` is the objective's relative rounding error."""
+
+    def __init__(self, function: LocalObjective, noise: float) -> None:
+        self._function, self._noise = function, noise
         self._history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
         self._size = 1.0
-        self.point = chart.start
+        self.position = function.start
         #: The fall in value that the last step promised, to first order.
         self.decrement = np.inf
-        self.value, self.gradient = chart(chart.start)
-        self._precondition = chart.preconditioner(self.gradient)
+        self.value, self.gradient = function(function.start)
+        self._precondition = function.preconditioner(self.gradient)
 
     def step(self) -> bool:
         """Take one step; False if no step lowers the value."""
@@ -35,8 +71,8 @@ class QuasiNewton:
         if not slope < 0:
             return False
         for _ in range(30):
-            point = self.point + length * direction
-            value, gradient = self._function(point)
+            position = self.position + length * direction
+            value, gradient = self._function(position)
             if value <= self.value + 1e-4 * length * slope:
                 break
             # Near the optimum the value is lost in rounding before the gradient is, so a flatter slope also counts.
@@ -46,11 +82,11 @@ class QuasiNewton:
             length *= min(0.5, max(0.05, -slope * length / (2 * rise))) if np.isfinite(rise) else 0.1
         else:
             return False
-        moved, change = point - self.point, gradient - self.gradient
+        moved, change = position - self.position, gradient - self.gradient
         if (product := _dot(moved, change)) > 0:
             self._history.append((moved, change, 1 / product))
             self._size = product / _dot(change, self._precondition(change))
-        self.point, self.value, self.gradient = point, value, gradient
+        self.position, self.value, self.gradient = position, value, gradient
         return True
 
     def _direction(self) -> Floats:

@@ -5,30 +5,41 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
-from sidemetric._problem.problem import Problem
+from sidemetric._objective.problem import Problem
+from sidemetric._registry.plugin import Plugin
 from sidemetric._support.checks import finite_number, whole_number
 from sidemetric._support.errors import InputError
 from sidemetric._support.types import Floats
+from sidemetric._support.wording import option
 
 _FEATURE_WORDS = {
     "trace": "the trace constraint of the classic formulation",
     "inverse": "the term ⟨D, A⁻¹⟩ of the regularized formulation",
     "squared": "pair losses, which known distances need",
     "hinge": "hinge pair losses, which bounds, triplets and quadruplets need",
+    "smooth": "smooth losses other than the squared ones",
+    "kinked": "losses with a kink",
+    "nonconvex": "losses that are not convex",
+    "log_det": "the term log det A",
+    "columns": "the structure of one weight for each column",
 }
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """A solver's answer, which the core verifies: either the (d, d) `matrix` A, or a (d, r) `factor` L of A = LLᵀ."""
+    """A solver's answer, which the core verifies: either the (d, d) `matrix` A, or a (d, r) `factor` L of A = LLᵀ.
+
+    With a kinked loss, `multipliers` should hold the objective's derivative with respect to each hint's residual.
+    """
 
     matrix: Floats | None = None
     iterations: int = 0
     factor: Floats | None = None
+    multipliers: Floats | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
-class Solver(ABC):
+class Solver(Plugin, ABC, kind="solver"):
     """Immutable settings for one way to solve a Problem. To add options, make the subclass a frozen dataclass.
 
     Parameters
@@ -48,7 +59,6 @@ class Solver(ABC):
         added later, for the default here never grows.
     """
 
-    name: ClassVar[str]
     features: ClassVar[frozenset[str]] = frozenset({"trace", "inverse", "squared", "hinge"})
 
     tol: float = 1e-6
@@ -56,12 +66,12 @@ class Solver(ABC):
     time_limit: float | None = None
 
     def __post_init__(self) -> None:
-        if finite_number(self.tol, "tol") >= 1:
-            raise InputError(f"tol is {self.tol!r}; it is a relative gap, so use a number below 1")
+        if finite_number(self.tol, option("tol")) >= 1:
+            raise InputError(f"{option('tol')} is {self.tol!r}; it is a relative gap, so use a number below 1")
         if self.max_iter is not None:
-            whole_number(self.max_iter, "max_iter")
+            whole_number(self.max_iter, option("max_iter"))
         if self.time_limit is not None:
-            finite_number(self.time_limit, "time_limit")
+            finite_number(self.time_limit, option("time_limit"))
 
     def refusal(self, problem: Problem) -> str | None:
         """Why this solver cannot take the problem, or None if it can. By default, a feature that it lacks."""
@@ -80,8 +90,3 @@ class Solver(ABC):
 def refusal(solver: Solver, problem: Problem) -> str | None:
     """The one answer on whether a solver takes a problem: its declared features first, then its own word."""
     return Solver.refusal(solver, problem) or solver.refusal(problem)
-
-
-def name_of(solver: Solver) -> str:
-    """A solver's name, which one that was never registered may lack."""
-    return getattr(solver, "name", type(solver).__name__)

@@ -4,17 +4,22 @@ import time
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import sparse
 
-from sidemetric._problem.problem import Problem
-from sidemetric._solve.descent import minimise
-from sidemetric._solve.gap import Certificate, certify
-from sidemetric._solve.solver import Solution, Solver, name_of
+from sidemetric._objective.gap import Certificate, certify, structure_of
+from sidemetric._objective.losses import QUADRATIC
+from sidemetric._objective.problem import Problem
+from sidemetric._objective.structure import Structure
+from sidemetric._registry.plugin import name_of
+from sidemetric._solve.descent import Certified, minimise
+from sidemetric._solve.solver import Solution, Solver
 from sidemetric._support.errors import PluginError, SidemetricError, SolverError
-from sidemetric._support.linalg import symmetric
-from sidemetric._support.types import Floats
+from sidemetric._support.linalg import diagonal
+from sidemetric._support.types import Floats, Matrix
+from sidemetric._support.wording import option
 
-# A matrix further than this from feasible is repaired all the same, but is never called optimal.
-_FEASIBLE = 1e-3
+#: A matrix further than this from feasible is repaired all the same, but is never called optimal.
+FEASIBLE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +27,7 @@ class Outcome:
     """A verified answer: a feasible d × d factor of A, and how good it is."""
 
     solver: Solver
-    factor: Floats
+    factor: Matrix
     certificate: Certificate
     infeasibility: float
     iterations: int
@@ -30,21 +35,24 @@ class Outcome:
 
     @property
     def status(self) -> str:
-        good = self.certificate.gap <= self.solver.tol and self.infeasibility <= _FEASIBLE
-        return "optimal" if good else "inaccurate"
+        if self.certificate.tangent_gap > self.solver.tol or self.infeasibility > FEASIBLE:
+            return "inaccurate"
+        return "optimal" if self.certificate.convex else "stationary"
 
     def advice(self) -> str:
         """What went wrong with an inaccurate answer, and what to change."""
         solver = self.solver
-        fault = f"its verified gap is {self.certificate.gap:.2g}, above tol={solver.tol:g}"
-        if self.infeasibility > _FEASIBLE:
+        fault = f"its verified gap is {self.certificate.gap:.2g}, above {option('tol')}={solver.tol:g}"
+        if self.infeasibility > FEASIBLE:
             fault = f"its matrix was infeasible by {self.infeasibility:.2g} and had to be repaired"
-        cure = "try another solver, more shrinkage, or scale='standard'"
+        elif not self.certificate.convex:
+            fault = "it is not a stationary point"
+        cure = f"try another solver, more shrinkage, or {option('scale', 'standard')}"
         if solver.max_iter is not None and self.iterations >= solver.max_iter:
-            cure = f"raise max_iter (now {solver.max_iter})"
+            cure = f"raise {option('max_iter')} (now {solver.max_iter})"
         elif solver.time_limit is not None and self.seconds >= solver.time_limit:
-            cure = f"raise time_limit (now {solver.time_limit:g} s)"
-        return f"the answer of solver {name_of(solver)!r} is inaccurate: {fault}; {cure}"
+            cure = f"raise {option('time_limit')} (now {solver.time_limit:g} s)"
+        return f"{fault}; {cure}"
 
 
 def run(solver: Solver, problem: Problem) -> Outcome:
@@ -58,56 +66,74 @@ def run(solver: Solver, problem: Problem) -> Outcome:
         raise SolverError(
             f"solver {name_of(solver)!r} failed ({type(error).__name__}: {error}); try another solver"
         ) from error
-    seconds = time.perf_counter() - started
-    with np.errstate(over="ignore", invalid="ignore"):
-        factor, infeasibility = _feasible_factor(problem, solution, name_of(solver))
-        certificate = _tightened(problem, factor, certify(problem, factor), solver.tol)
-    return Outcome(solver, factor, certificate, infeasibility, int(solution.iterations), seconds)
+    seconds, structure = time.perf_counter() - started, structure_of(problem)
+    with np.errstate(all="ignore"):
+        point, infeasibility = structure.point(
+            _answer(problem, solution, name_of(solver)), is_factor=solution.matrix is None
+        )
+        certificate = _tightened(structure, point, _certificate(structure, point, solution), solver.tol)
+        _require_tangents_below(structure, point)
+    return Outcome(solver, structure.factor(point), certificate, infeasibility, int(solution.iterations), seconds)
 
 
-def _tightened(problem: Problem, factor: Floats, certificate: Certificate, tol: float) -> Certificate:
-    """The bound from a nearly optimal A can be loose. Any point gives a valid one, so try one further on."""
-    if problem.losses is None or not tol < certificate.gap or problem.dimension > 128:
-        return certificate
-    if not np.isfinite(certificate.objective):
-        return certificate
-    free, aim = problem, tol / 10
-    if problem.unit_trace:  # descent cannot keep the trace, so its multiplier ⟨gradient, A⟩ stands in for it
-        multiplier = np.sum(factor * (problem.gradient(factor @ factor.T) @ factor))
-        free = Problem(problem.C - multiplier * np.eye(problem.dimension), None, problem.losses)
-        aim /= 1000  # that problem's gap is on another scale
-    further = minimise(free, factor, tol=aim, max_iter=200).factor
-    assert further is not None
-    return replace(certificate, bound=max(certificate.bound, certify(problem, further).bound))
-
-
-def _feasible_factor(problem: Problem, solution: Solution, name: str) -> tuple[Floats, float]:
-    """A square factor of the nearest feasible matrix, and how far from feasible the solver's own was."""
+def _answer(problem: Problem, solution: Solution, name: str) -> Matrix:
+    """The solver's matrix or factor, if it is one."""
     if not isinstance(solution, Solution) or (solution.matrix is None) == (solution.factor is None):
         raise PluginError(f"solver {name!r} must return a Solution with either a matrix or a factor")
     d, is_factor = problem.dimension, solution.matrix is None
-    given = np.asarray(solution.factor if is_factor else solution.matrix, dtype=float)
-    if given.ndim != 2 or len(given) != d or not (is_factor or given.shape == (d, d)):
+    given: Matrix = solution.factor if is_factor else solution.matrix
+    given = sparse.csr_array(given) if sparse.issparse(given) else np.asarray(given, dtype=float)
+    if given.ndim != 2 or given.shape[0] != d or not (is_factor or given.shape == (d, d)):
         raise SolverError(f"solver {name!r} returned shape {given.shape} for a problem of dimension {d}")
-    if not (np.abs(given) < (1e100 if is_factor else 1e200)).all():
+    if not (np.abs(given.data if sparse.issparse(given) else given) < (1e100 if is_factor else 1e200)).all():
         raise SolverError(f"solver {name!r} returned NaN or infinite values; try another solver")
-    factor, infeasibility = (given, 0.0) if is_factor else _clipped(problem, symmetric(given))
-    if factor.shape[1] > d:
-        factor = np.linalg.qr(factor.T).R.T
-    if problem.unit_trace:
-        trace = float(np.sum(factor**2))
-        infeasibility = max(infeasibility, abs(trace - 1))
-        factor = factor / np.sqrt(trace) if trace else np.eye(d) / np.sqrt(d)
-    return np.hstack([factor, np.zeros((d, d - factor.shape[1]))]), infeasibility
+    hints = () if problem.losses is None else problem.losses.target.shape
+    if solution.multipliers is not None and np.shape(solution.multipliers) != hints:
+        raise SolverError(
+            f"solver {name!r} returned multipliers of shape {np.shape(solution.multipliers)}, not {hints}"
+        )
+    return given
 
 
-def _clipped(problem: Problem, A: Floats) -> tuple[Floats, float]:
-    """Drop negative eigenvalues; on the bare cone in whitened coordinates, where a small one has a small effect."""
-    W = V = np.eye(problem.dimension)
-    if problem.D is None and not problem.unit_trace:
-        W, V = problem._whitening
-    values, vectors = np.linalg.eigh(V.T @ A @ V)
-    negative = -float(values.min(initial=0)) / (float(np.abs(values).max(initial=0)) or 1.0)
-    # Where the optimum is A = 0, the eigenvalues are all rounding error and their signs say nothing.
-    on_cone = problem.D is None and not problem.unit_trace
-    return W @ (vectors * np.sqrt(np.maximum(values, 0))), 0.0 if on_cone else negative
+def _certificate(structure: Structure, point: Floats, solution: Solution) -> Certificate:
+    for problem, proven, certificate in solution.proof if isinstance(solution, Certified) else ():
+        if problem is structure.problem and np.array_equal(proven, point):
+            return certificate
+    return certify(structure, point, None if solution.multipliers is None else np.asarray(solution.multipliers, float))
+
+
+def _tightened(structure: Structure, point: Floats, certificate: Certificate, tol: float) -> Certificate:
+    """The bound from a nearly optimal A can be loose. Any point gives a valid one, so try one further on."""
+    problem = structure.problem
+    if problem.losses is None or not certificate.convex or not np.isfinite(certificate.objective):
+        return certificate
+    # A small objective passes as an optimum of 0, unless a better bound shows that the optimum is not 0.
+    might_not_be_zero = certificate.bound <= certificate.noise < certificate.objective
+    if (certificate.gap <= tol and not might_not_be_zero) or problem.dimension > 128:
+        return certificate
+    free, aim = structure, tol / 10
+    if problem.unit_trace:  # descent cannot keep the trace, so its multiplier ⟨gradient, A⟩ stands in for it
+        factor = structure.factor(point)
+        multiplier = np.sum(factor * (problem.gradient(factor @ factor.T) @ factor))
+        shifted = problem.C - multiplier * diagonal(np.ones(problem.dimension))
+        free, aim = structure_of(replace(problem, C=shifted, unit_trace=False)), aim / 1000  # a gap on another scale
+    further = minimise(free, point, tol=aim, max_iter=5000 if "kinked" in problem.features else 200)[0]
+    return replace(
+        certificate, bound=max(certificate.bound, certify(structure, further.point, further.multipliers).bound)
+    )
+
+
+def _require_tangents_below(structure: Structure, point: Floats) -> None:
+    """The bound rests on each loss's slope and its claim to be convex, so both are tried around the answer."""
+    if (losses := structure.losses) is None or losses.features <= QUADRATIC:
+        return
+    residuals = losses.residuals(structure.squared(point))
+    for part in (part for part in losses.parts if part.loss.convex):
+        r = part.own(residuals)[:: len(part.weights) // 1000 + 1]
+        value, slope = part.loss.value(r), part.loss.slope(r).reshape(len(r), -1).sum(axis=1)
+        for step in (-10, -1, -0.01, 0.01, 1, 10):
+            if (part.loss.value(r + step) < value + step * slope - 1e-8 * (np.abs(value) + np.abs(step * slope))).any():
+                raise PluginError(
+                    f"the loss {name_of(part.loss)!r} dips below its own tangent, so its slope is wrong or it is not "
+                    "convex; run sidemetric.testing.check_loss on it"
+                )

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar
 
@@ -38,7 +39,7 @@ def threaded(function: Callable[[T], R], parts: Sequence[T]) -> list[R]:
     workers = min(thread_count(), len(parts))
     if workers < 2:
         return [function(part) for part in parts]
-    pool = ThreadPoolExecutor(workers)
+    pool = _pool(workers)
     try:
         return list(pool.map(function, parts))
     finally:
@@ -52,13 +53,19 @@ def threaded_products(function: Callable[[T], R], parts: Sequence[T]) -> Iterato
         yield from map(function, parts)
         return
     waiting: deque[Future[R]] = deque()
-    with _one_blas_thread(), ThreadPoolExecutor(workers) as pool:
+    with _one_blas_thread(), _pool(workers) as pool:
         for part in parts:
             waiting.append(pool.submit(function, part))
             if len(waiting) > 2 * workers:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
+
+
+def _pool(workers: int) -> ThreadPoolExecutor:
+    """Threads that share the caller's context variables, such as the wording of errors."""
+    values = list(copy_context().items())
+    return ThreadPoolExecutor(workers, initializer=lambda: [variable.set(value) for variable, value in values])
 
 
 @contextmanager

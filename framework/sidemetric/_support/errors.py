@@ -27,13 +27,17 @@ class SidemetricWarning(UserWarning):
     """A result was produced, but something about it needs attention."""
 
 
-def warn(message: str) -> None:
+class FallbackWarning(SidemetricWarning):
+    """Tuning found nothing to learn."""
+
+
+def warn(message: str, category: type[SidemetricWarning] = SidemetricWarning) -> None:
     """Warn at the first line of the call stack that is the user's."""
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] in ("sidemetric", "sidemetric_plugins"):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, SidemetricWarning, stacklevel=level)
+    warnings.warn(message, category, stacklevel=level)
 
 
 def did_you_mean(name: object, known: Iterable[object]) -> str:
@@ -41,6 +45,11 @@ def did_you_mean(name: object, known: Iterable[object]) -> str:
     folded = {str(each).casefold(): str(each) for each in known}
     nearest = difflib.get_close_matches(str(name).casefold(), folded, n=1, cutoff=0.5)
     return f" (did you mean {folded[nearest[0]]!r}?)" if nearest else ""
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 row" and "1,200 rows"."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun.replace('axis', 'axe')}s"
 
 
 def listed(names: Iterable[object], most: int = 8) -> str:

@@ -4,11 +4,23 @@ Only numpy's LAPACK is used. scipy ships a second BLAS, and the two thread pools
 """
 
 import numpy as np
+from scipy import sparse
 
-from sidemetric._support.types import Floats
+from sidemetric._support.types import Floats, Matrix
 
 #: An eigenvalue this small beside the largest, in a matrix with a unit diagonal, is rounding error.
 RANK_TOLERANCE = 1e-12
+_DENSE_UP_TO = 1024
+
+
+def diagonal(values: Floats) -> Matrix:
+    """The diagonal matrix of the values. A large one is a sparse array, which takes the same +, * and @."""
+    return np.diag(values) if len(values) <= _DENSE_UP_TO else sparse.diags_array(values, format="csr")
+
+
+def dense(matrix: Matrix) -> Floats:
+    """A matrix as an ndarray."""
+    return np.asarray(matrix.toarray() if sparse.issparse(matrix) else matrix)
 
 
 def symmetric(matrix: Floats) -> Floats:
@@ -28,6 +40,29 @@ def is_definite(matrix: Floats, margin: float = 0.0) -> bool:
     except np.linalg.LinAlgError:
         return False
     return True
+
+
+def cholesky(matrix: Floats) -> Floats | None:
+    """The lower triangle L with LLᵀ = M; None unless M is positive definite by more than rounding error."""
+    try:
+        L = np.asarray(np.linalg.cholesky(matrix), dtype=float)
+    except np.linalg.LinAlgError:
+        return None
+    return L if (np.diag(L) ** 2 > 8 * np.finfo(float).eps * len(L) * np.diag(matrix)).all() else None
+
+
+def lowest_eigenpair(matrix: Floats) -> tuple[float, Floats]:
+    """The least eigenvalue and its unit vector, accurate even where columns in small units make it very small."""
+    values, vectors = np.linalg.eigh(matrix)
+    size = float(np.abs(values).max())
+    if abs(values[0]) >= 1e-6 * size:
+        return float(values[0]), vectors[:, 0]
+    # eigh errs by a share of the largest eigenvalue. Cholesky does not, and the least is the largest of the inverse.
+    shift = 0.0
+    while not is_definite(matrix, -shift):
+        shift = 16 * shift or 1e-40 * size
+    vectors, roots, _ = np.linalg.svd(inverse_root(matrix + shift * np.eye(len(matrix))))
+    return float(roots[0] ** -2 - shift), vectors[:, 0]
 
 
 def absolute(matrix: Floats) -> Floats:

@@ -13,6 +13,9 @@ Mask: TypeAlias = NDArray[np.bool_]
 #: Some rows of the items as they are stored: an ndarray of any real dtype, or a scipy.sparse CSR array.
 Block: TypeAlias = Any
 
+#: An ndarray, or a scipy.sparse array where a matrix that is all but diagonal would be too large to hold dense.
+Matrix: TypeAlias = Any
+
 #: Called as ``progress(stage, done, total)``; ``total`` is None where it is not known ahead.
 Progress: TypeAlias = Callable[[str, int, int | None], None]
 

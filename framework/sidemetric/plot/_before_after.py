@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sidemetric._metric.metric import Metric
+from sidemetric._model.metric import Metric
 from sidemetric._support.errors import InputError
 from sidemetric._support.types import Floats, Ints
-from sidemetric._workflows.task import Task
+from sidemetric._tasks.task import Data, Task
 from sidemetric.plot._canvas import legend, panels
 from sidemetric.plot._cloud import draw_cloud
 from sidemetric.plot._colors import coloring
@@ -51,7 +51,7 @@ def draw_before_after(metric: Metric, task: Task, color: Any, axes: Any) -> NDAr
     left, right = both = panels(axes, 2, SIZE)
     draw_cloud(left, before, rows, [f"principal component {k + 1}" for k in range(before.shape[1])], colors, links)
     lines = draw_cloud(right, after, rows, metric.axis_names[:2], colors, links)
-    start = "standardised columns" if task.standardise else "columns as given"
+    start = "standardised columns" if task.data.standardise else "columns as given"
     left.set_title(f"Before: {'the kernel' if task.options.kernel == 'precomputed' else start}")
     right.set_title(f"After: learned metric{sample_note(len(rows), len(task.rows))}")
     legend(right, lines if after.shape[1] == 1 and colors.names else colors.key(right) + lines)
@@ -64,7 +64,7 @@ def _principal_components(task: Task, rows: Ints) -> Floats:
         options = replace(options, kernel=None, kernel_params={"rank": 2})
     elif len(task.rows) != task.rows.shape[1]:
         raise InputError("with a precomputed kernel, 'before' needs the square matrix of the training items; pass that")
-    points = Task(task.rows, replace(options, progress=None), []).points.take(rows)
+    points = Data(task.rows, replace(options, progress=None)).points.take(rows)
     points = points - points.mean(axis=0)
     directions = np.linalg.eigh(points.T @ points)[1][:, :-3:-1]
     return np.asarray(points @ directions)

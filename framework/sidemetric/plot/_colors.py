@@ -12,11 +12,10 @@ from matplotlib.colors import Normalize, to_rgba_array
 from matplotlib.lines import Line2D
 from matplotlib.markers import MarkerStyle
 
+from sidemetric._hints.hints import Hints
 from sidemetric._support.errors import InputError
 from sidemetric._support.types import Floats, Ints
-from sidemetric._terms.hints import Hints
-from sidemetric._terms.terms import Push
-from sidemetric._workflows.task import Task
+from sidemetric._tasks.task import Task
 from sidemetric.plot._canvas import BLUE, COLORS, FAINT, INK, PLAIN, dot_style, short
 
 # Five shapes against six colours: every one of 30 classes has a look of its own, and neighbours differ in both.
@@ -83,10 +82,11 @@ def coloring(task: Task, color: Any, problems: list[Hints]) -> Coloring:
         return _from_values(task, color)
     classes = np.full(len(task.rows), -1)
     for term in (term for hints in problems for term in hints.terms):
-        if isinstance(term, Push) and len(term.members):
-            _, first, classes[term.members] = np.unique(term.group_of, return_index=True, return_inverse=True)
+        if term.kind == "classes" and (grouping := term.grouping()) and len(term):
+            members, group_of = grouping
+            _, first, classes[members] = np.unique(group_of, return_index=True, return_inverse=True)
             # Terms hold no names for classes, so each goes by its first row.
-            rows = term.members[first] if task.rows.index is None else task.rows.index[term.members[first]]
+            rows = members[first] if task.rows.index is None else task.rows.index[members[first]]
             return _from_classes(classes, [f"class of row {row}" for row in rows])
     return Coloring(classes)
 
@@ -94,7 +94,7 @@ def coloring(task: Task, color: Any, problems: list[Hints]) -> Coloring:
 def _from_values(task: Task, color: Any) -> Coloring:
     import pandas as pd
 
-    given = task.items().per_row(color, "color")
+    given = task.data.items().per_row(color, "color")
     if given.shape[1:] not in ((), (1,)):
         raise InputError(f"color has shape {given.shape}; give one class or one number for each item")
     column = pd.Series(given.ravel(), dtype=object)

@@ -6,10 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from sidemetric._metric.metric import Metric
+from sidemetric._model.metric import Metric, model_of
 from sidemetric._support.checks import whole_number
 from sidemetric.plot._canvas import BLUE, FAINT, PLAIN, panels, short
-from sidemetric.plot._scene import require_metric
 
 TOP = 15
 
@@ -33,7 +32,7 @@ def column_weights(metric: Metric, *, top: int = TOP, axes: Any = None) -> Axes:
     -------
     Axes
     """
-    require_metric(metric)
+    model_of(metric)
     weights, columns = metric.column_weights, metric.columns
     order = np.argsort(-weights, kind="stable")
     named, others = np.split(order, [whole_number(top, "top")])

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from sidemetric._support.errors import InputError
 from sidemetric._support.kinds import kind_of
-from sidemetric._workflows.comparison import Comparison
+from sidemetric._tasks.comparison import Comparison
 from sidemetric.plot._canvas import BLUE, INK, PLAIN, RED, panels, short
 
 # A smaller gap is rounding error, and a logarithmic axis has no place for 0.
@@ -43,9 +43,16 @@ def comparison(result: Comparison, *, axes: Any = None) -> NDArray[Any]:
         else:
             times.annotate(run.status, (0, row), (3, 0), textcoords="offset points", va="center", style="italic")
         if run.gap is not None:
-            gap, good = max(run.gap, _LEAST_GAP), run.status == "optimal"
+            gap, good = max(run.gap, _LEAST_GAP), run.status != "inaccurate"
             gaps.plot(gap, row, marker="o" if good else "X", color=BLUE if good else RED)
-            gaps.annotate(run.status, (gap, row), (7, 0), textcoords="offset points", va="center", color=INK)
+            gaps.annotate(
+                "estimated, " * result.estimated + run.status,
+                (gap, row),
+                (7, 0),
+                textcoords="offset points",
+                va="center",
+                color=INK,
+            )
         elif run.seconds is not None:
             gaps.text(0.02, row, "no bound", transform=gaps.get_yaxis_transform(), va="center", style="italic")
     names = [(f"{short(run.attribute, 20)}: " if run.attribute else "") + short(run.solver) for run in runs]
@@ -54,8 +61,12 @@ def comparison(result: Comparison, *, axes: Any = None) -> NDArray[Any]:
     times.locator_params(axis="x", nbins=5)
     times.set_title("The solvers agree" if result.agree else "The solvers do not agree")
     widest = max(1e-4, *(run.gap or 0 for run in runs))
-    gaps.set(xscale="log", xlim=(_LEAST_GAP / 10, widest * 1e5), xlabel="gap: the most that it is above the optimum")
-    gaps.set_title("Verified accuracy")
+    gaps.set(
+        xscale="log",
+        xlim=(_LEAST_GAP / 10, widest * (1e10 if result.estimated else 1e5)),
+        xlabel="gap: the most that it is above the optimum",
+    )
+    gaps.set_title("Verified accuracy" + ", around an estimate" * result.estimated)
     gaps.set_yticks(np.arange(len(runs)))
     gaps.tick_params(labelleft=False)
     for ax in both:

@@ -8,12 +8,11 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from sidemetric._metric.metric import Metric
+from sidemetric._hints.hints import Hints
+from sidemetric._model.metric import Metric
 from sidemetric._support.errors import InputError
 from sidemetric._support.types import Floats, Ints
-from sidemetric._terms.hints import Hints
-from sidemetric._terms.terms import PairLoss
-from sidemetric._workflows.task import Task
+from sidemetric._tasks.task import Task
 from sidemetric.plot._canvas import COLORS, INK, dot_style, legend, panels
 from sidemetric.plot._scene import MOST_POINTS, attribute_axes, embedded, sample_note, task_of
 
@@ -86,9 +85,9 @@ def _series(metric: Metric, task: Task) -> list[tuple[str | None, slice, str, In
 
 def _in_units(hints: Hints) -> Iterator[tuple[str, Ints, Floats]]:
     """The hints that read c·q = b or c·q ≤ b for a single pair's squared distance q."""
-    for term in (term for source in hints.sources if source.weight for term in source.terms):
-        if isinstance(term, PairLoss) and not term.unitless:
-            single = np.flatnonzero((np.diff(term.matrix.indptr) == 1) & (term.weights > 0))
+    for term in hints.counted().losses:
+        if term.in_units:
+            single = np.flatnonzero(np.diff(term.matrix.indptr) == 1)
             entry = term.matrix.indptr[single]
             pairs, coefficient = term.pairs[term.matrix.indices[entry]], term.matrix.data[entry]
             known = np.sqrt(np.maximum(term.target[single] / coefficient, 0))

@@ -1,6 +1,5 @@
 """Hints drawn as lines between their items."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,15 +8,14 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
+from sidemetric._hints.hints import Hints
+from sidemetric._hints.term import CLOSE, FAR, KNOWN
 from sidemetric._support.types import Floats, Ints
-from sidemetric._terms.hints import Hints, Source
-from sidemetric._terms.terms import PairLoss, Pull, Push, Scatter
 from sidemetric.plot._canvas import INK
 
 # More lines than this of one kind hide the points.
 _MOST_LINES = 25
-_CLOSE, _FAR, _KNOWN = "should be close", "should be far", "known distance"
-_STYLES = {_CLOSE: ("-", INK, 1.1), _FAR: ("--", "#888888", 0.7), _KNOWN: (":", "#555555", 0.9)}
+_STYLES = {CLOSE: ("-", INK, 1.1), FAR: ("--", "#888888", 0.7), KNOWN: (":", "#555555", 0.9)}
 
 
 @dataclass(frozen=True)
@@ -40,7 +38,7 @@ class Links:
 
 def links_of(problems: list[Hints]) -> list[Links]:
     """The lines to draw for these hints. Classes have none, because colour shows them."""
-    found = [each for hints in problems for source in hints.sources if source.weight for each in _pairs(source)]
+    found = [each for hints in problems for term in hints.counted().terms for each in term.links()]
     links, rng = [], np.random.default_rng(0)
     for kind in _STYLES:
         pairs = np.concatenate([np.empty((0, 2), dtype=np.intp), *(pairs for own, pairs in found if own == kind)])
@@ -48,21 +46,3 @@ def links_of(problems: list[Hints]) -> list[Links]:
             chosen = rng.choice(len(pairs), min(len(pairs), _MOST_LINES), replace=False)
             links.append(Links(kind, pairs[chosen], len(pairs)))
     return links
-
-
-def _pairs(source: Source) -> Iterator[tuple[str, Ints]]:
-    has_classes = any(isinstance(term, Push) and len(term.members) for term in source.terms)
-    for term in source.terms:
-        term = term._only(term.weights > 0)
-        if isinstance(term, PairLoss) and term.hinge:
-            # A hinge reads M q ≤ b, so it shortens the pairs with a positive coefficient and lengthens the others.
-            signs = term.matrix.sum(axis=0)
-            yield _CLOSE, term.pairs[signs > 0]
-            yield _FAR, term.pairs[signs < 0]
-        elif isinstance(term, PairLoss):
-            yield _KNOWN, term.pairs
-        elif isinstance(term, Scatter) and not len(term.members):
-            yield _CLOSE if isinstance(term, Pull) else _FAR, term.pairs
-        elif isinstance(term, Pull) and not has_classes:
-            chain = np.column_stack([term.members[:-1], term.members[1:]])
-            yield _CLOSE, chain[np.diff(term.group_of) == 0]

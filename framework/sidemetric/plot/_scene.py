@@ -5,32 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from sidemetric._metric.metric import Metric
-from sidemetric._rows.rows import require_finite
+from sidemetric._data.rows import require_finite
+from sidemetric._model.metric import Metric, model_of
 from sidemetric._support.blocks import row_blocks
-from sidemetric._support.errors import InputError
-from sidemetric._support.kinds import kind_of
 from sidemetric._support.types import Floats, Ints
-from sidemetric._workflows.options import Options
-from sidemetric._workflows.task import Task
+from sidemetric._tasks.assess.refit import data_for, task_for
+from sidemetric._tasks.task import Task
 from sidemetric.plot._links import Links
 
 MOST_POINTS = 50_000
 
 
-def require_metric(metric: object) -> None:
-    if not isinstance(metric, Metric):
-        cure = "pass its metric_" if hasattr(metric, "metric_") else "pass what learn or load returned"
-        raise InputError(f"the metric is {kind_of(metric)}; {cure}")
-
-
 def task_of(metric: Metric, X: Any, constraints: Any, rows_by: str) -> Task:
-    """The items in the metric's columns and the lowered constraints, if any, under the options of its fit."""
-    require_metric(metric)
-    rows, options = metric._open(X), Options.of({**metric._model.options, "rows_by": rows_by})
-    if len(rows) < 2:
-        raise InputError(f"there are {len(rows)} items; a picture needs at least 2")
-    return Task(rows, options, []) if constraints is None else Task.of(rows, constraints, options)
+    """The items in the metric's columns and the lowered constraints, if any, as its fit would have read them."""
+    model = model_of(metric)
+    return Task(data_for(model, X, rows_by), []) if constraints is None else task_for(model, X, constraints, rows_by)
 
 
 def shown_rows(count: int, links: Sequence[Links]) -> Ints:
@@ -42,13 +31,13 @@ def shown_rows(count: int, links: Sequence[Links]) -> Ints:
 
 def embedded(metric: Metric, task: Task, rows: Ints, axes: slice) -> Floats:
     """Some axes of some rows' embedding, without reading the other rows."""
-    projection, order = metric._model.projection, np.argsort(rows)
+    chain, order = model_of(metric).chain, np.argsort(rows)
     result = np.empty((len(rows), len(metric.axis_names[axes])))
     for part in row_blocks(len(rows), task.rows.shape[1]):
         chosen = rows[order[part]]
         block = task.rows.take(chosen)
         with np.errstate(invalid="ignore"):
-            result[order[part]] = points = projection(block)[:, axes]
+            result[order[part]] = points = chain(block)[:, axes]
         for bad in np.flatnonzero(~np.isfinite(points).all(axis=1))[:1]:
             require_finite(block[bad : bad + 1], int(chosen[bad]), task.rows.columns)
     return result

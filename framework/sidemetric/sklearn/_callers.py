@@ -2,6 +2,9 @@
 
 scikit-learn passes a fold as it passes a whole table: same type, no flag, and perhaps the same length. So nothing in
 the arguments can show that row numbers have stopped meaning what the user meant, and only the call stack can.
+
+The first release promised to refuse such row numbers rather than learn from the wrong rows, so this guess stays. It can
+only refuse a fit or choose how rows are named. Passing `rows` to `fit` states the fact instead.
 """
 
 import sys

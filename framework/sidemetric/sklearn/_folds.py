@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from sidemetric._hints.constraint import Constraint
+from sidemetric._hints.hints import Hints
+from sidemetric._hints.items import Items
+from sidemetric._hints.lower import as_list, lower
+from sidemetric._hints.positions import entries_of, positions, shown
 from sidemetric._support.errors import InputError
 from sidemetric._support.types import Ints
-from sidemetric._terms.constraint import Constraint
-from sidemetric._terms.hints import Hints, as_list, lower
-from sidemetric._terms.items import Items
-from sidemetric._terms.positions import entries_of, positions, shown
-from sidemetric._workflows.task import Task
+from sidemetric._tasks.task import Data
 from sidemetric.sklearn._callers import Callers
 
 _PASS_ROWS = "pass rows=np.arange(len(X)) to fit beside the constraints, which scikit-learn cuts along with X"
@@ -25,9 +26,10 @@ class FoldItems(Items):
     weight, and such hints are dropped once they are terms.
     """
 
-    def __init__(self, task: Task, names: Any, by_label: bool) -> None:
-        super().__init__(task.rows, lambda: task.points, task.options.rows_by, task.options.random_state)
+    def __init__(self, data: Data, names: Any, by_label: bool) -> None:
+        super().__init__(data.rows, lambda: data.points, data.options.rows_by, data.options.random_state)
         self._names, self._labelled, self._known = names, by_label, names
+        self._guessing = data.options.rows_by == "auto"
         #: Whether the constraint asked where any row is. If not, its row numbers cannot be the fold's.
         self.consulted = False
 
@@ -41,7 +43,7 @@ class FoldItems(Items):
         given = entries_of(entries, name, width)
         if not self._labelled:
             given = positions(given, name)
-        elif given.size and self._rows_by == "auto" and not all(isinstance(cell, str) for cell in given.flat):
+        elif given.size and self._guessing and not all(isinstance(cell, str) for cell in given.flat):
             raise InputError(
                 f"{name} names rows by number, and this may be a fold, in which the rows have moved; set "
                 f"rows_by='label' if the numbers are labels of the DataFrame's index, or {_PASS_ROWS}"
@@ -56,10 +58,10 @@ class FoldItems(Items):
         if self._labelled:
             if not hasattr(values, "iloc") or not values.index.is_unique or not values.index.isin(self._names).any():
                 raise InputError(f"{name} cannot follow its rows by label; give a pandas Series with the index of X")
-            if self._rows_by == "auto" and self._names.dtype.kind in "iu":
+            if self._guessing and self._names.dtype.kind in "iu":
                 raise InputError(f"{name} could be meant by position or by label; set rows_by='label', or {_PASS_ROWS}")
             return np.asarray(values.reindex(self._known))
-        if hasattr(values, "iloc") and self._rows_by == "auto" and list(values.index) != list(range(len(values))):
+        if hasattr(values, "iloc") and self._guessing and list(values.index) != list(range(len(values))):
             raise InputError(f"{name} has an index that is not 0, 1, 2 …; set rows_by='position' or rows_by='label'")
         array = np.asarray(values) if hasattr(values, "__array__") else np.fromiter(values, dtype=object)
         if (last := self._known.max()) >= len(array):
@@ -73,27 +75,30 @@ class FoldItems(Items):
         return super().neighbors(k, rows)
 
 
-def lowered(task: Task, constraints: Any, target: Constraint | None, rows: Any) -> list[Hints]:
+def lowered(data: Data, constraints: Any, target: Constraint | None, rows: Any) -> list[Hints]:
     """The hints of the constraints and of y, on the rows that `fit` was given."""
-    callers, given = Callers(), as_list(constraints)
+    given = as_list(constraints)
     everything = given if target is None else [*given, target]
+    if not given and not isinstance(constraints, Iterator):  # y is cut along with X, so it needs no guess
+        return lower(everything, data.items)
+    callers = Callers()
     if callers.may_resample and isinstance(constraints, Iterator):
         raise InputError("an iterator of constraints would be used up by the first fold; pass a list")
-    if callers.may_resample and len(given) == len(task.rows):
+    if callers.may_resample and len(given) == len(data.rows):
         raise InputError(
             "the list has as many constraints as X has rows, so scikit-learn cuts it as if it were a column; "
             "merge them into fewer, or add an empty Pairs()"
         )
-    if not given or (rows is None and not callers.may_resample):
-        if task.options.rows_by == "label" and task.rows.index is None and given:
+    if rows is None and not callers.may_resample:
+        if data.options.rows_by == "label" and data.rows.index is None:
             raise InputError("rows_by='label' needs a pandas DataFrame, whose index holds the labels, or rows")
-        return lower(everything, task.items)
+        return lower(everything, data.items)
 
-    names, by_label = _names(task, rows, callers)
+    names, by_label = _names(data, rows, callers)
     handed: list[FoldItems] = []
 
     def items() -> FoldItems:
-        handed.append(FoldItems(task, names, by_label))
+        handed.append(FoldItems(data, names, by_label))
         return handed[-1]
 
     problems = lower(everything, items)
@@ -107,23 +112,22 @@ def lowered(task: Task, constraints: Any, target: Constraint | None, rows: Any) 
     for hints in problems:
         wanted = [source for source in hints.sources if source.name != "y"]
         if wanted and not any(source.weight and term.weights.any() for source in wanted for term in source.terms):
-            where = "" if hints.attribute is None else f"attribute {hints.attribute!r}: "
             raise InputError(
-                f"{where}no hint lies wholly among these {len(names):,} rows, of which the first is {shown(names[0])}; "
+                f"{hints.where}no hint lies wholly among these {len(names):,} rows, of which the first is {shown(names[0])}; "
                 "check how the constraints name rows, or give more hints"
             )
     return problems
 
 
-def _names(task: Task, rows: Any, callers: Callers) -> tuple[Any, bool]:
+def _names(data: Data, rows: Any, callers: Callers) -> tuple[Any, bool]:
     """What the constraints call each row, and whether those names are labels."""
     import pandas as pd
 
-    rows_by, index = task.options.rows_by, task.rows.index
+    rows_by, index = data.options.rows_by, data.rows.index
     if rows is not None:
         given = entries_of(rows, "rows", None)
-        if len(given) != len(task.rows):
-            raise InputError(f"rows has {len(given)} entries but X has {len(task.rows)} rows; give one for each")
+        if len(given) != len(data.rows):
+            raise InputError(f"rows has {len(given)} entries but X has {len(data.rows)} rows; give one for each")
         by_label = rows_by == "label" or (rows_by == "auto" and given.dtype.kind not in "iuf")
         names = pd.Index(given if by_label else positions(given, "rows"))
     elif index is not None and rows_by != "position" and callers.kept(index):

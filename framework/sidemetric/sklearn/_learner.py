@@ -11,14 +11,16 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from sidemetric._rows.open import open_rows
+from sidemetric._data.open import open_rows
+from sidemetric._model.metric import Metric
+from sidemetric._recipes.formulation import Formulation
 from sidemetric._solve.solver import Solver
 from sidemetric._support.checks import one_of
 from sidemetric._support.errors import InputError
 from sidemetric._support.types import Floats, Progress
-from sidemetric._workflows.learn import fit
-from sidemetric._workflows.options import Options
-from sidemetric._workflows.task import Task
+from sidemetric._tasks.learn import fit
+from sidemetric._tasks.options import Options
+from sidemetric._tasks.task import Data, Task
 from sidemetric.sklearn._folds import lowered
 from sidemetric.sklearn._target import Target
 
@@ -31,7 +33,7 @@ class MetricLearner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     target : "auto", "classes", "numeric" or "ignore"
         What y is. "auto" takes text and class codes as classes and fractions as numeric, and asks about many different
         whole numbers. "ignore" learns from the constraints alone, where y is meant for a later step.
-    solver, formulation, shrinkage, scale, kernel, kernel_params, n_components, rows_by, progress
+    solver, formulation, shrinkage, scale, kernel, kernel_params, n_components, rows_by, progress, structure, prior
         As in `sidemetric.learn`.
     random_state : int, RandomState or None
 
@@ -50,7 +52,7 @@ class MetricLearner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         *,
         target: str = "auto",
         solver: str | Solver = "auto",
-        formulation: str = "regularized",
+        formulation: str | Formulation = "regularized",
         shrinkage: float | str = "auto",
         scale: str = "auto",
         kernel: str | Callable[..., Any] | None = None,
@@ -59,6 +61,8 @@ class MetricLearner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         rows_by: str = "auto",
         progress: Progress | None = None,
         random_state: Any = 0,
+        structure: str = "full",
+        prior: Metric | None = None,
     ) -> None:
         self.target = target
         self.solver = solver
@@ -71,6 +75,8 @@ class MetricLearner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.rows_by = rows_by
         self.progress = progress
         self.random_state = random_state
+        self.structure = structure
+        self.prior = prior
 
     def fit(self, X: Any, y: Any = None, constraints: Any = None, rows: Any = None) -> Self:
         """Learn the metric.
@@ -92,9 +98,9 @@ class MetricLearner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if hasattr(self, "feature_names_in_"):
             items.columns = tuple(self.feature_names_in_)
         items.index = X.index if hasattr(X, "iloc") else None
-        task = Task(items, self._options(), [])
-        task.hints = lowered(task, constraints, Target(y, self.target, task.items) if use_y else None, rows)
-        self.metric_ = fit(task)
+        data = Data.of(items, self._options())
+        target = Target(y, self.target, data.items) if use_y else None
+        self.metric_ = fit(Task(data, lowered(data, constraints, target, rows)))
         return self
 
     def transform(self, X: Any) -> Floats:

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from sidemetric._hints.constraint import Constraint
+from sidemetric._hints.items import Items
+from sidemetric._hints.masks import with_gaps
+from sidemetric._hints.terms import PairLoss, Pull, Push
 from sidemetric._registry.registry import constraint
 from sidemetric._support.errors import InputError
-from sidemetric._terms.constraint import Constraint
-from sidemetric._terms.items import Items
-from sidemetric._terms.masks import with_gaps
-from sidemetric._terms.terms import PairLoss, Pull, Push
 
 _SURELY_CLASSES = 20
 

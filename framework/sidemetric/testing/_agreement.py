@@ -1,12 +1,14 @@
 """`compare` as an assertion."""
 
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
+from sidemetric._hints.constraint import Constraint
 from sidemetric._solve.solver import Solver
-from sidemetric._terms.constraint import Constraint
-from sidemetric._workflows.compare import compare
-from sidemetric._workflows.comparison import Comparison
+from sidemetric._support.errors import FallbackWarning
+from sidemetric._tasks.compare import compare
+from sidemetric._tasks.comparison import Comparison
 
 
 def assert_solvers_agree(
@@ -18,7 +20,8 @@ def assert_solvers_agree(
 ) -> Comparison:
     """Run `sidemetric.compare` with these arguments and return its result, or fail with its table."""
     __tracebackhide__ = True
-    result = compare(X, constraints, solvers=solvers, **options)
+    with warnings.catch_warnings(action="ignore", category=FallbackWarning):
+        result = compare(X, constraints, solvers=solvers, **options)
     if not result.agree:
         raise AssertionError(f"the solvers do not agree\n\n{result}")
     return result

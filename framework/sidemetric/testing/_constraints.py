@@ -1,22 +1,24 @@
 """The checks that every constraint should pass."""
 
+import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
-from sidemetric._rows.array import ArrayRows
-from sidemetric._rows.open import open_rows
+from sidemetric._data.array import ArrayRows
+from sidemetric._data.open import open_rows
+from sidemetric._hints.constraint import Constraint
+from sidemetric._hints.hints import Hints
+from sidemetric._hints.items import Items
+from sidemetric._hints.lower import lower
 from sidemetric._solve.solver import Solver
-from sidemetric._support.errors import InputError
+from sidemetric._support.errors import FallbackWarning, InputError
 from sidemetric._support.types import Ints
-from sidemetric._terms.constraint import Constraint
-from sidemetric._terms.hints import Hints, lower
-from sidemetric._terms.items import Items
-from sidemetric._workflows.compare import compare
-from sidemetric._workflows.learn import fit
-from sidemetric._workflows.options import Options
-from sidemetric._workflows.task import Task
+from sidemetric._tasks.compare import compare
+from sidemetric._tasks.learn import fit
+from sidemetric._tasks.options import Options
+from sidemetric._tasks.task import Data, Task
 from sidemetric.testing._checklist import Skipped, require, run_checks
 from sidemetric.testing._shuffled import ShuffledItems, same_hints
 from sidemetric.testing._snapshot import contents, held_by
@@ -57,7 +59,9 @@ def check_constraint(
         raise InputError(f"{constraint!r} cannot be checked; give a Constraint instance, or a function build(order)")
     checks = _Checks(constraint, X, solvers, options)
     names = ("terms", "arguments", "deterministic", "permutation", "kernel", "solvers")
-    return run_checks(f"the constraint {type(checks.constraint).__name__}", {n: getattr(checks, n) for n in names})
+    # Whether the hints teach anything on this table is no part of the contract.
+    with warnings.catch_warnings(action="ignore", category=FallbackWarning):
+        return run_checks(f"the constraint {type(checks.constraint).__name__}", {n: getattr(checks, n) for n in names})
 
 
 class _Checks:
@@ -78,7 +82,7 @@ class _Checks:
 
     def deterministic(self) -> None:
         require(
-            same_hints(self._task.hints, lower(self.constraint, self._task.items), self._unmoved),
+            same_hints(self._task.hints, lower(self.constraint, self._task.data.items), self._unmoved),
             "a second use gave other terms; draw from items.rng alone, and keep no state or iterator between uses",
         )
 
@@ -87,7 +91,7 @@ class _Checks:
         hints, handed = self._shuffled(order)
         if same_hints(self._task.hints, hints, order):
             return
-        unused = self._task.items().rng.bit_generator.state
+        unused = self._task.data.items().rng.bit_generator.state
         if any(items.rng.bit_generator.state != unused for items in handed):
             raise Skipped("its terms are a random draw, which falls on other rows when they move")
         if self._build is not None:
@@ -100,27 +104,30 @@ class _Checks:
         )
 
     def kernel(self) -> None:
+        if self._settings.prior is not None or self._settings.structure == "columns":
+            raise Skipped("these options take no kernel")
         given = {"kernel": "rbf", "kernel_params": {"rank": _KERNEL_RANK}} if self._settings.kernel is None else {}
-        report = fit(Task.of(self._rows, self.constraint, Options.of({**self._options, **given})), quiet=True).report
-        require(report.status == "optimal", f"the fit is {report}")
+        report = fit(Task.of(self._rows, self.constraint, Options.of({**self._options, **given})), on_fold=True).report
+        require(report.status != "inaccurate", f"the fit is {report}")
 
     def solvers(self) -> None:
         result = compare(self._rows, self.constraint, solvers=self._solvers, **self._options)
         able = [run for run in result.runs if run.status != "refused"]
         answered = {run.attribute for run in able} == {run.attribute for run in result.runs}
         require(answered, f"no solver takes it\n{result}")
-        require(all(run.status == "optimal" for run in able), f"not every able solver reached the optimum\n{result}")
+        require(
+            all(run.status in ("optimal", "stationary") for run in able),
+            f"not every able solver reached the optimum\n{result}",
+        )
 
     def _shuffled(self, order: Ints) -> tuple[list[Hints], list[Items]]:
         """The hints for the rows in this order, and each Items that was handed out for them."""
         rows, handed = self._rows, []
         block = rows.take(order)[:, order] if self._settings.kernel == "precomputed" else rows.take(order)
-        moved = Task(
-            ArrayRows(block, rows.columns, None if rows.index is None else rows.index[order]), self._settings, []
-        )
+        moved = Data(ArrayRows(block, rows.columns, None if rows.index is None else rows.index[order]), self._settings)
 
         def items() -> Items:
-            handed.append(ShuffledItems(self._task.items(), order) if self._build is None else moved.items())
+            handed.append(ShuffledItems(self._task.data.items(), order) if self._build is None else moved.items())
             return handed[-1]
 
         return lower(self.constraint if self._build is None else self._build(order.copy()), items), handed

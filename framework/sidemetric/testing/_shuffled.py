@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from sidemetric._hints.hints import Hints
+from sidemetric._hints.items import Items
 from sidemetric._support.types import Floats, Ints
-from sidemetric._terms.hints import Hints
-from sidemetric._terms.items import Items
-from sidemetric._terms.terms import PairLoss, Pull, Push, Term
 
 
 class ShuffledItems(Items):
@@ -57,20 +56,6 @@ def _sums(problems: list[Hints], points: Floats) -> dict[object, Floats]:
     for hints in problems:
         for source in hints.sources:
             for term in filter(len, source.terms):
-                settings = [getattr(term, name, None) for name in ("nearest", "hinge", "unitless")]
-                sums[hints.attribute, hints.dims, source.name, source.weight, type(term), *settings] += _of(
-                    term, points
-                )
+                settings, own = term.checksum(points)
+                sums[hints.attribute, hints.dims, source.name, source.weight, settings] += own
     return sums
-
-
-def _of(term: Term, points: Floats) -> Floats:
-    squared = np.sum((points[term.pairs[:, 0]] - points[term.pairs[:, 1]]) ** 2, axis=1)
-    if isinstance(term, PairLoss):
-        values = term.matrix @ squared
-        return np.array([values**2, values * term.target, term.target**2]) @ term.weights
-    assert isinstance(term, Pull | Push)
-    if not len(term.members):
-        return np.array([term.weights @ squared, term.weights.sum(), 0])
-    totals = np.bincount(term.group_of, points[term.members, 0])
-    return np.array([totals @ totals, len(term.members), np.sum(points[term.members] ** 2)])

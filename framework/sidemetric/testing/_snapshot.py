@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sidemetric._terms.constraint import Constraint
+from sidemetric._hints.constraint import Constraint
 
 
 def held_by(constraint: Constraint, prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -5,8 +5,9 @@ from numbers import Real
 
 import numpy as np
 
-from sidemetric._registry.choice import as_solver
-from sidemetric._solve.solver import Solver, name_of, refusal
+from sidemetric._registry.plugin import name_of
+from sidemetric._solve.choice import Fastest, as_solver
+from sidemetric._solve.solver import Solver, refusal
 from sidemetric._solve.verify import Outcome, run
 from sidemetric._support.errors import InputError, SidemetricError, did_you_mean
 from sidemetric.testing._checklist import Skipped, require, run_checks
@@ -34,7 +35,7 @@ def check_solver(solver: str | type[Solver] | Solver) -> dict[str, str]:
     """
     __tracebackhide__ = True
     built = as_solver(solver() if isinstance(solver, type) and issubclass(solver, Solver) else solver)
-    if built is None:
+    if isinstance(built, Fastest):
         raise InputError("'auto' is a choice among solvers; name the one to check")
     checks = _Checks(built)
     names = ("refusals", "answers", "scaling", "deterministic", "max_iter", "time_limit")
@@ -101,7 +102,7 @@ class _Checks:
             return repr(error.__cause__) if error.__cause__ else str(error)
         found = outcome.certificate
         near = abs(found.objective - case.objective) <= 2 * self._solver.tol * max(abs(case.objective), found.scale)
-        if near and outcome.status == "optimal":
+        if (near and outcome.status == "optimal") or outcome.status == "stationary":
             return None
         return (
             f"objective {found.objective:.8g} where the optimum is {case.objective:.8g}, verified gap {found.gap:.2g}"

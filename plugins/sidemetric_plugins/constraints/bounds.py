@@ -8,6 +8,7 @@ from scipy import sparse
 
 import sidemetric as sm
 from sidemetric_plugins.constraints._columns import PAIR, WEIGHT, weights_of
+from sidemetric_plugins.constraints._losses import pair_loss
 
 
 class Bounds(sm.Constraint):
@@ -20,15 +21,25 @@ class Bounds(sm.Constraint):
         None, NaN or a masked entry leaves that side of a pair open.
     weights : (m,) numbers, optional
     weight : float
+    loss : str or Loss, optional
+        A one-sided loss. The default is "squared_hinge".
     """
 
     name = "bounds"
     table_help = "a, b, lower, upper [, weight]: either bound's column may be left out, and an empty cell is open"
 
     def __init__(
-        self, pairs: Any, lower: Any = None, upper: Any = None, *, weights: ArrayLike = 1.0, weight: float = 1.0
+        self,
+        pairs: Any,
+        lower: Any = None,
+        upper: Any = None,
+        *,
+        weights: ArrayLike = 1.0,
+        weight: float = 1.0,
+        loss: str | sm.Loss | None = None,
     ) -> None:
         self._pairs, self._lower, self._upper, self._weights, self.weight = pairs, lower, upper, weights, weight
+        self._loss = loss
 
     @classmethod
     def from_table(cls, table: sm.Table) -> Self:
@@ -57,5 +68,7 @@ class Bounds(sm.Constraint):
         for sign, limits in ((-1, lower), (1, upper)):
             given = ~np.isnan(limits)
             matrix, target = sign * sparse.identity(given.sum()), sign * limits[given] ** 2
-            terms.append(sm.PairLoss(pairs[given], target, matrix=matrix, weights=weights[given], hinge=True))
+            terms.append(
+                pair_loss(pairs[given], target, self._loss, one_sided=True, matrix=matrix, weights=weights[given])
+            )
         return terms

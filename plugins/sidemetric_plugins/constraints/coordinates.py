@@ -5,6 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 import sidemetric as sm
+from sidemetric_plugins.constraints._losses import pair_loss
 
 # Beyond this many pairs, each row gets a fixed number of random partners, which keeps the work linear.
 _ALL_PAIRS_UP_TO = 10_000
@@ -23,13 +24,17 @@ class Coordinates(sm.PartialDistances):
     rows : (m,) rows, optional
         Whose positions they are; by default, every row's.
     weight : float
+    loss : str or Loss, optional
+        The default is "squared". "huber" suits distances of which some may be far off.
     """
 
     name = "coordinates"
     table_help = "one or more numeric columns (x,y), or a file of id, x, y, ...; empty cells are unknown"
 
-    def __init__(self, positions: Any, rows: Any = None, *, weight: float = 1.0) -> None:
-        self._positions, self._rows, self.weight = positions, rows, weight
+    def __init__(
+        self, positions: Any, rows: Any = None, *, weight: float = 1.0, loss: str | sm.Loss | None = None
+    ) -> None:
+        self._positions, self._rows, self.weight, self._loss = positions, rows, weight, loss
 
     @classmethod
     def from_table(cls, table: sm.Table) -> Self:
@@ -38,6 +43,10 @@ class Coordinates(sm.PartialDistances):
         measured = [name for name in table.columns if any(map(str.isdigit, "".join(table.text(name, blank=True))))]
         table = table.select(*measured) if measured else table
         return cls(np.column_stack([table.numbers(name, blank=True) for name in table.columns]))
+
+    def terms(self, items: sm.Items) -> list[sm.PairLoss]:
+        terms: Any = super().terms(items)
+        return [pair_loss(term.pairs, term.target, self._loss, one_sided=False) for term in terms]
 
     def distances(self, items: sm.Items) -> tuple[Any, Any]:
         rows, positions = self._known(items)

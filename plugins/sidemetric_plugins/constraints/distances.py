@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 import sidemetric as sm
 from sidemetric_plugins.constraints._columns import PAIR, WEIGHT, warn, weights_of
+from sidemetric_plugins.constraints._losses import pair_loss
 
 
 class Distances(sm.PartialDistances):
@@ -20,15 +21,24 @@ class Distances(sm.PartialDistances):
     values : (m,) plain distances, not squares
     weights : (m,) numbers, optional
     weight : float
+    loss : str or Loss, optional
+        The default is "squared". "huber" suits distances of which some may be far off.
     """
 
     name = "distances"
     table_help = "a, b, distance [, weight]; or a square matrix with items for headings, and empty cells for gaps"
 
     def __init__(
-        self, pairs: Any, values: ArrayLike | None = None, *, weights: ArrayLike = 1.0, weight: float = 1.0
+        self,
+        pairs: Any,
+        values: ArrayLike | None = None,
+        *,
+        weights: ArrayLike = 1.0,
+        weight: float = 1.0,
+        loss: str | sm.Loss | None = None,
     ) -> None:
         self._pairs, self._values, self._weights, self.weight = pairs, values, weights, weight
+        self._loss = loss
 
     @classmethod
     def from_table(cls, table: sm.Table) -> Self:
@@ -50,7 +60,15 @@ class Distances(sm.PartialDistances):
         values = items.amounts(values, len(pairs), "values")
         if len(values) and not values.any():
             warn("every distance is 0, which gives the metric no scale; add others, or give these as similar pairs")
-        return [sm.PairLoss(pairs, values**2, weights=items.amounts(self._weights, len(pairs), "weights"))]
+        return [
+            pair_loss(
+                pairs,
+                values**2,
+                self._loss,
+                one_sided=False,
+                weights=items.amounts(self._weights, len(pairs), "weights"),
+            )
+        ]
 
 
 def _from_matrix(given: Any, items: sm.Items) -> tuple[Any, Any]:

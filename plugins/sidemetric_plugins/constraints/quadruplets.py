@@ -8,6 +8,7 @@ from scipy import sparse
 
 import sidemetric as sm
 from sidemetric_plugins.constraints._columns import WEIGHT, weights_of
+from sidemetric_plugins.constraints._losses import pair_loss
 
 _MARGIN = 1.0
 
@@ -21,13 +22,17 @@ class Quadruplets(sm.Constraint):
         (a, b, c, d) says that a and b are closer together than c and d.
     weights : (m,) numbers, optional
     weight : float
+    loss : str or Loss, optional
+        A one-sided loss. The default is "squared_hinge".
     """
 
     name = "quadruplets"
     table_help = "a, b, c, d [, weight]: four items, of which a and b are the closer pair"
 
-    def __init__(self, rows: Any, *, weights: ArrayLike = 1.0, weight: float = 1.0) -> None:
-        self._rows, self._weights, self.weight = rows, weights, weight
+    def __init__(
+        self, rows: Any, *, weights: ArrayLike = 1.0, weight: float = 1.0, loss: str | sm.Loss | None = None
+    ) -> None:
+        self._rows, self._weights, self.weight, self._loss = rows, weights, weight, loss
 
     @classmethod
     def from_table(cls, table: sm.Table) -> Self:
@@ -37,10 +42,12 @@ class Quadruplets(sm.Constraint):
 
     def terms(self, items: sm.Items) -> list[sm.PairLoss]:
         rows = items.rows(self._rows, "rows", 4)
-        return [closer_than(rows[:, :2], rows[:, 2:], items.amounts(self._weights, len(rows), "weights"))]
+        return [closer_than(rows[:, :2], rows[:, 2:], items.amounts(self._weights, len(rows), "weights"), self._loss)]
 
 
-def closer_than(near: NDArray[np.intp], far: NDArray[np.intp], weights: ArrayLike) -> sm.PairLoss:
+def closer_than(
+    near: NDArray[np.intp], far: NDArray[np.intp], weights: ArrayLike, loss: str | sm.Loss | None
+) -> sm.PairLoss:
     """The hinge q(near) − q(far) ≤ −margin."""
     for pairs in (near, far):
         for entry in np.flatnonzero(pairs[:, 0] == pairs[:, 1])[:1]:
@@ -48,4 +55,6 @@ def closer_than(near: NDArray[np.intp], far: NDArray[np.intp], weights: ArrayLik
     for entry in np.flatnonzero((np.sort(near) == np.sort(far)).all(axis=1))[:1]:
         raise sm.InputError(f"rows[{entry}] compares a pair with itself; remove that entry")
     matrix = sparse.hstack([sparse.identity(len(near)), -sparse.identity(len(far))])
-    return sm.PairLoss(np.vstack([near, far]), -_MARGIN, matrix=matrix, weights=weights, hinge=True, unitless=True)
+    return pair_loss(
+        np.vstack([near, far]), -_MARGIN, loss, one_sided=True, matrix=matrix, weights=weights, unitless=True
+    )

@@ -18,13 +18,17 @@ class Triplets(sm.Constraint):
         (anchor, nearer, farther).
     weights : (m,) numbers, optional
     weight : float
+    loss : str or Loss, optional
+        A one-sided loss. The default is "squared_hinge".
     """
 
     name = "triplets"
     table_help = "anchor, nearer, farther [, weight]: three items"
 
-    def __init__(self, rows: Any, *, weights: ArrayLike = 1.0, weight: float = 1.0) -> None:
-        self._rows, self._weights, self.weight = rows, weights, weight
+    def __init__(
+        self, rows: Any, *, weights: ArrayLike = 1.0, weight: float = 1.0, loss: str | sm.Loss | None = None
+    ) -> None:
+        self._rows, self._weights, self.weight, self._loss = rows, weights, weight, loss
 
     @classmethod
     def from_table(cls, table: sm.Table) -> Self:
@@ -34,4 +38,8 @@ class Triplets(sm.Constraint):
 
     def terms(self, items: sm.Items) -> list[sm.PairLoss]:
         rows = items.rows(self._rows, "rows", 3)
-        return [closer_than(rows[:, [0, 1]], rows[:, [0, 2]], items.amounts(self._weights, len(rows), "weights"))]
+        return [
+            closer_than(
+                rows[:, [0, 1]], rows[:, [0, 2]], items.amounts(self._weights, len(rows), "weights"), self._loss
+            )
+        ]

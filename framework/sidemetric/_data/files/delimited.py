@@ -1,0 +1,147 @@
+"""Reading CSV, TSV and their relatives."""
+
+import codecs
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from sidemetric._data.files import grid
+from sidemetric._data.files.header import HEAD_ROWS, locate
+from sidemetric._data.files.sheet import Reading, Sheet
+from sidemetric._support.blocks import row_blocks
+from sidemetric._support.errors import InputError
+from sidemetric._support.types import Ints
+
+_MARKS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF32_BE: "utf-32", b"\xff\xfe": "utf-16", b"\xfe\xff": "utf-16"}
+# In order of preference: a line such as 1,5;2,5 splits evenly at commas too.
+_DELIMITERS = "\t;|,"
+_SPACES = " "
+
+
+def read_delimited(data: bytes, source: str, reading: Reading) -> Sheet:
+    """The table in a text file."""
+    data, notes = _as_utf8(data, source, reading.encoding)
+    # One flag serves all of a command's files, so it is passed over where it cannot be meant.
+    delimiter = reading.delimiter if reading.delimiter and reading.delimiter.encode() in data else None
+    if declared := re.match(rb'"?sep=([ -~\t])"?[,;\t]*(?=\n)', data):
+        delimiter, data = delimiter or declared[1].decode(), data[declared.end() :]
+    delimiter = delimiter or _guess_delimiter(data)
+    if delimiter == _SPACES:
+        # numpy.savetxt marks its header so.
+        data = data.removeprefix(b"# ")
+    top = list(islice(grid.filled_rows(_records(data, delimiter, source)), HEAD_ROWS))
+    if not top:
+        raise InputError(f"{source} is empty")
+    start, header = locate(top, reading, source)
+    if header and start + 1 == len(top):
+        raise InputError(f"{source} has a header and no rows below it")
+    first = top[start + header]
+    if (
+        header
+        and delimiter in "\t "
+        and all(len(row.cells) == len(top[start].cells) + 1 and row.cells[-1] for row in top[start + 1 :])
+    ):
+        # R's write.table gives its row names no heading.
+        top[start].cells.insert(0, "")
+    offset = sum(map(len, islice(io.BytesIO(data), first.line - 1)))
+    body, lines = _even_body(data, offset, delimiter, len(first.cells)) or grid.transposed(
+        _records(data[offset:], delimiter, source, first.line - 1), source
+    )
+    sheet = grid.assemble(source, top, start, header, body, lines - lines[0] + first.line)
+    sheet.notes[:0] = notes
+    grid.settle_decimals(sheet, reading.decimal, None if delimiter == ";" else ".")
+    return sheet
+
+
+def _as_utf8(data: bytes, source: str, encoding: str | None) -> tuple[bytes, list[str]]:
+    notes = []
+    if marked := next((name for mark, name in _MARKS.items() if data.startswith(mark)), None):
+        encoding = marked
+    elif data[:2000].count(0) > len(data[:2000]) / 10:
+        if encoding is None:
+            raise InputError(f"{source} is not a table in a known format; if it is UTF-16, pass --encoding utf-16-le")
+    elif data.isascii() or data.decode(errors="replace").encode() == data:
+        encoding = None
+    elif encoding is None:
+        encoding = "cp1252"
+        notes.append("not UTF-8, so read as Windows-1252; if names look wrong, pass --encoding")
+    try:
+        data = data if encoding is None else data.decode(encoding).encode()
+    except LookupError:
+        raise InputError(f"--encoding: {encoding!r} is not an encoding; try utf-8, cp1252 or shift_jis") from None
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InputError(
+            f"{source}, line {line} is not {'UTF-8' if notes else encoding} text; pass --encoding, or save it as UTF-8"
+        ) from None
+    if b"\r" in data:
+        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a"), notes
+
+
+def _records(data: bytes, delimiter: str, source: str, skipped: int = 0) -> Iterator[tuple[int, list[str]]]:
+    text: Iterator[str] = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="\n")
+    if delimiter == _SPACES:
+        text = (line.strip() + "\n" for line in text)
+    elif b'" ' in data:
+        # Strict reading, which finds a quote left open, would refuse spaces after a closing one.
+        padded = re.compile(rf'(?<=[^"{re.escape(delimiter)}])" +(?={re.escape(delimiter)}|$)')
+        text = (padded.sub('"', line) for line in text)
+    reader = csv.reader(text, delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = skipped + 1
+    try:
+        for record in reader:
+            yield line, record
+            line = skipped + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{source}, line {line}: a quote is left open or is out of place, or a cell is too long ({error}); "
+            'a quote within a quoted cell is written ""'
+        ) from None
+
+
+def _guess_delimiter(data: bytes) -> str:
+    lines = [line for line in islice(io.BytesIO(data), 50) if line.strip() and not line.startswith((b"# ", b"```"))]
+    # Quoted text says nothing of the delimiter.
+    lines = re.sub(rb'(?<![^\s,;|])"[^"]*"', b"x", b"".join(lines)).splitlines()
+
+    def evenness(counts: list[int]) -> float:
+        common = Counter(filter(None, counts)).most_common(1)
+        return (common[0][1] + sum(map(bool, counts))) / (2 * len(counts)) if common else 0
+
+    scores = {each: evenness([line.count(each.encode()) for line in lines]) for each in _DELIMITERS}
+    if scores[best := max(scores, key=scores.__getitem__)] >= 0.3:
+        return best
+    return _SPACES if evenness([len(line.split()) - 1 for line in lines]) == 1 else ","
+
+
+def _even_body(data: bytes, offset: int, delimiter: str, width: int) -> tuple[list[Any], Ints] | None:
+    """Read from `offset` at Arrow's speed, if each line is one row of `width` cells; otherwise None."""
+    if delimiter == _SPACES or not delimiter.isascii():
+        return None
+    if data.find(b'"', offset) >= 0:
+        spaced = f'{delimiter} "'.encode() in data or b'\n "' in data or data[offset] == ord(" ")
+        if spaced or data.count(b'"', offset) % 2:
+            return None
+    tail = data[-1000:]
+    body = np.frombuffer(data, np.uint8)[offset : len(data) - len(tail) + len(tail.rstrip(b"\n"))]
+    names = [str(position) for position in range(width)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(pa.py_buffer(body)),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=max(2**22, 2000 * width)),
+            pyarrow.csv.ParseOptions(delimiter=delimiter),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        )
+    except pa.ArrowInvalid:
+        return None
+    count = 1 + sum(np.count_nonzero(body[part] == ord("\n")) for part in row_blocks(len(body), 1, 2**18))
+    return (table.columns, np.arange(count)) if len(table) == count else None

@@ -1,0 +1,82 @@
+"""A map from the user's columns to coordinates, as a chain of steps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from sidemetric._data.mapped import MappedRows
+from sidemetric._data.rows import Rows
+from sidemetric._encode.projection import Projection
+from sidemetric._support.errors import InputError
+from sidemetric._support.linalg import diagonal
+from sidemetric._support.types import Block, Floats, Matrix
+
+
+@dataclass(frozen=True)
+class Chain:
+    """Each step takes the last one's output. A linear step is folded into the one before it, so most have just one."""
+
+    steps: tuple[Projection, ...] = ()
+
+    @property
+    def width(self) -> int:
+        """The number of coordinates."""
+        return self.steps[-1].width
+
+    @property
+    def loadings(self) -> Matrix | None:
+        """(columns, coordinates): the map as a matrix, or None if it is not linear."""
+        first = self.steps[0]
+        return None if first.kernel is not None or len(self.steps) > 1 else first.loadings
+
+    def __call__(self, block: Block) -> Floats:
+        for step in self.steps:
+            block = step(block)
+        coordinates: Floats = block
+        return coordinates
+
+    def then(self, step: Projection) -> "Chain":
+        """This map followed by one more step."""
+        if not self.steps or step.kernel is not None:
+            return Chain((*self.steps, step))
+        last = self.steps[-1].then(step.loadings)
+        offset = step.center @ step.loadings + sum(each.offset for each in (last, step) if each.offset is not None)
+        return Chain((*self.steps[:-1], replace(last, offset=offset)))
+
+    def first(self, count: int | None) -> "Chain":
+        """The map to just the first coordinates, each turned so that its largest loading is positive."""
+        last = self.steps[-1]
+        assert last.basis is not None
+        basis, offset = last.basis[:, :count], None if last.offset is None else last.offset[:count]
+        signs = np.ones(basis.shape[1])
+        if not sparse.issparse(basis):  # which has no negative loading
+            sizes = np.abs(basis)
+            # The first of the nearly largest, so that rounding does not settle a tie.
+            largest = (sizes >= 0.999 * sizes.max(axis=0)).argmax(axis=0)
+            signs[basis[largest, np.arange(len(signs))] < 0] = -1
+            basis = basis * signs
+        return Chain((*self.steps[:-1], replace(last, basis=basis, offset=None if offset is None else offset * signs)))
+
+    def of(self, rows: Rows) -> Rows:
+        """The rows in these coordinates."""
+        safe = all(step.thread_safe for step in self.steps)
+        return MappedRows(rows, self, self.width, thread_safe=safe) if self.steps else rows
+
+
+def side_by_side(chains: Sequence[Chain]) -> Chain:
+    """One chain with the coordinates of all, which differ only in the basis and offset of their last step."""
+    if len({tuple(id(step.kernel) for step in chain.steps) for chain in chains}) > 1:
+        raise InputError("attributes cannot each have a kernel of their own; learn them one at a time")
+    lasts = [chain.steps[-1] for chain in chains]
+    bases = [diagonal(np.ones(last.width)) if last.basis is None else last.basis for last in lasts]
+    basis = (
+        sparse.hstack(list(map(sparse.csr_array, bases)), "csr")
+        if any(map(sparse.issparse, bases))
+        else np.hstack(bases)
+    )
+    offsets = [last.offset for last in lasts if last.offset is not None]
+    return Chain(
+        (*chains[0].steps[:-1], replace(lasts[0], basis=basis, offset=np.hstack(offsets) if offsets else None))
+    )

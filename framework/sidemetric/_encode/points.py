@@ -1,0 +1,87 @@
+"""The items in working coordinates: all that later stages see of them."""
+
+from copy import copy
+from functools import cached_property
+
+import numpy as np
+
+from sidemetric._data.array import ArrayRows
+from sidemetric._data.rows import Rows
+from sidemetric._encode.frame import Frame
+from sidemetric._support.blocks import row_blocks, threaded_products
+from sidemetric._support.linalg import diagonal, row_norms_squared
+from sidemetric._support.memory import require_memory
+from sidemetric._support.types import Floats, Ints, Matrix
+
+# Up to this many cells, items that are in memory are projected once, whole.
+_WHOLE_CELLS = 2**25
+
+
+class Points:
+    """Rows seen through a frame. Large inputs are projected piece by piece, as they are asked for.
+
+    `by_column` says that the metric will be diagonal in these coordinates, so that only diagonals need be summed.
+    """
+
+    def __init__(self, rows: Rows, frame: Frame, *, by_column: bool = False) -> None:
+        self.rows, self.frame, self.by_column = rows, frame, by_column
+        self.dimension = frame.projection.width
+        #: Every row's coordinates, or None if they are not held.
+        self.whole: Floats | None = None
+        if rows.in_memory and len(rows) * self.dimension <= _WHOLE_CELLS:
+            self.whole = self._project(np.arange(len(rows)))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, rows: Ints) -> Floats:
+        """The coordinates of the given rows."""
+        return self._project(rows) if self.whole is None else self.whole.take(rows, axis=0)
+
+    def held(self, rows: Ints) -> "Points":
+        """Just these rows, centred afresh and held in memory."""
+        points, Z = copy(self), self.take(rows)
+        Z -= Z.mean(axis=0)
+        points.rows, points.whole = ArrayRows(Z), Z
+        vars(points).pop("covariance", None)
+        return points
+
+    def named_by(self, pairs: Ints) -> tuple[Floats, Ints]:
+        """Coordinates for the rows that pairs name, and the pairs renumbered to match."""
+        used = np.zeros(len(self), dtype=bool)
+        used[pairs] = True
+        if self.whole is not None and used.mean() > 0.9:
+            return self.whole, pairs
+        return self.take(np.flatnonzero(used)), (np.cumsum(used) - 1)[pairs]
+
+    def squared(self, pairs: Ints, factor: Matrix | None = None) -> Floats:
+        """Each pair's squared distance under A = LLᵀ, or under the starting distance."""
+        result = np.empty(len(pairs))
+        for block in row_blocks(len(pairs), self.dimension):
+            differences = self.take(pairs[block, 0]) - self.take(pairs[block, 1])
+            result[block] = row_norms_squared(differences if factor is None else differences @ factor)
+        return result
+
+    @cached_property
+    def covariance(self) -> Matrix:
+        """Half the mean scatter of all pairs of rows."""
+        if self.by_column:
+            projection = self.frame.projection
+            variances = (self.frame.spreads * projection.scale) ** 2
+            return diagonal(variances if projection.basis is None else variances @ projection.basis)
+        if self.whole is None:
+            return self.frame.projection.moments(self.rows, full=True).variance
+        return self.whole.T @ self.whole / (len(self) - 1)
+
+    def _project(self, rows: Ints) -> Floats:
+        what = f"the coordinates of {len(rows):,} rows"
+        require_memory(8 * len(rows) * self.dimension, what, "use hints on fewer rows, or a lower kernel_params 'rank'")
+        result = np.empty((len(rows), self.dimension))
+        projection, blocks = self.frame.projection, row_blocks(len(rows), max(self.rows.row_cells, self.dimension))
+        self.rows.fetch(rows)
+
+        def fill(block: slice) -> None:
+            result[block] = projection(self.rows.take(rows[block]))
+
+        list(threaded_products(fill, blocks) if projection.thread_safe else map(fill, blocks))
+        return result

@@ -1,1 +1,0 @@
-"""Stage 2, the frame: the map from the user's columns to working coordinates."""

@@ -1,0 +1,1 @@
+"""The constraint interface, and the terms that constraints lower themselves to."""

@@ -1,0 +1,150 @@
+"""Groups of rows, which stand for their pairs without listing them. Groups that are pushed apart are classes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from sidemetric._encode.points import Points
+from sidemetric._encode.scatter import scatter_in_groups
+from sidemetric._hints.classes import Votes, misfits_of_classes
+from sidemetric._hints.judge import Describe, Judge
+from sidemetric._hints.local import NearPairs, batches
+from sidemetric._hints.pairs import Pairs
+from sidemetric._hints.scoring import ACCURACY, AUC, Fold, Measure, Test
+from sidemetric._hints.term import CLOSE, Scatter
+from sidemetric._support.errors import counted
+from sidemetric._support.types import Floats, Ints, Mask, Matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Groups(Scatter):
+    """Each hint says that row ``members[i]`` is in group ``group_of[i]``.
+
+    A pull stands for the pairs inside groups, and a push for those across them; with `nearest`, only each row's
+    nearest so many. `also_pushed` marks a pull whose source pushes the same groups apart.
+    """
+
+    members: Ints
+    group_of: Ints
+    nearest: int | None
+    also_pushed: bool = False
+
+    @property
+    def kind(self) -> str:
+        return "classes" if self.also_pushed or not self.pulls else "groups"
+
+    @property
+    def implied(self) -> bool:
+        return self.also_pushed
+
+    @property
+    def is_local(self) -> bool:
+        return self.nearest is not None
+
+    @property
+    def total_weight(self) -> float:
+        sizes = np.bincount(self.group_of).astype(float)
+        return float(sizes @ (sizes - 1 if self.pulls else sizes.sum() - sizes)) / 2
+
+    @property
+    def independent(self) -> float:
+        return len(self) - self.pulls * int(np.count_nonzero(np.bincount(self.group_of)))
+
+    def rows(self) -> Ints:
+        return self.members
+
+    def within(self, rows: Mask) -> Mask:
+        return rows[self.members]
+
+    def only(self, hints: Mask) -> Self:
+        return replace(self, weights=self.weights[hints], members=self.members[hints], group_of=self.group_of[hints])
+
+    def renumbered(self, position: Ints) -> Self:
+        return replace(self, members=position[self.members])
+
+    def for_trials(self, rng: np.random.Generator) -> Self:
+        kept = np.zeros(len(self), dtype=bool)
+        kept[next(batches(self.group_of, rng))] = True
+        return self.only(kept)
+
+    def grouping(self) -> tuple[Ints, Ints]:
+        return self.members, self.group_of
+
+    def scatter(self, points: Points) -> Matrix:
+        inside = scatter_in_groups(self.members, self.group_of, points)
+        return inside if self.pulls else scatter_in_groups(self.members, 0 * self.group_of, points) - inside
+
+    def near(self, picker: NearPairs) -> Scatter:
+        if self.nearest is None or not len(self):
+            return self
+        classes = self.kind == "classes"
+        pairs, weights = picker.pick(self.members, self.group_of, self.nearest, inside=self.pulls, classes=classes)
+        return Pairs(weights, self.pulls, pairs)
+
+    def listed(self, rng: np.random.Generator, most: int) -> Pairs:
+        order = np.argsort(self.group_of, kind="stable")
+        members, groups = self.members[order], self.group_of[order]
+        # In this order, a member's partners are a run of later members: the rest of its group, or all that follow it.
+        group_ends = np.searchsorted(groups, groups, side="right")
+        after = np.arange(1, len(members) + 1)
+        starts, stops = (after, group_ends) if self.pulls else (group_ends, len(members))
+        ends = np.cumsum(stops - starts)
+        drawn = rng.choice(ends[-1], min(most, ends[-1]), replace=False) if len(self) else ends
+        first = np.searchsorted(ends, drawn, side="right")
+        second = (stops - ends)[first] + drawn
+        return Pairs(np.ones(len(drawn)), self.pulls, np.column_stack([members[first], members[second]]))
+
+    def held_pairs(self, fold: Fold) -> tuple[Ints, Pairs]:
+        if fold.for_tuning:  # which takes hints to be nearly independent, as those of a path through each group are
+            pairs = Pairs(np.ones(len(path := self._path())), self.pulls, path).held_pairs(fold)[1]
+        else:
+            pairs = self.only(fold.scored(self)).listed(fold.rng, fold.most)
+        hint_of = np.zeros(len(fold.held), dtype=np.intp)
+        hint_of[self.members] = np.arange(len(self))
+        return hint_of[pairs.pairs[:, 0]], pairs
+
+    def _path(self) -> Ints:
+        starts = np.flatnonzero(np.diff(self.group_of) == 0)
+        return np.column_stack([self.members[starts], self.members[starts + 1]])
+
+    def mentions(self, pairs: Ints, count: int) -> Mask:
+        group = -1 - np.arange(count)
+        group[self.members] = self.group_of
+        return np.asarray(group[pairs[:, 0]] == group[pairs[:, 1]])
+
+    def measures(self) -> list[Measure]:
+        return [] if self.implied else [AUC if self.pulls else ACCURACY]
+
+    def tests(self, first_id: int, fold: Fold) -> Iterator[Test]:
+        if not self.pulls:
+            yield Votes(self.members, self.group_of, first_id, fold)
+
+    def misfits(self, judge: Judge, labels: Any) -> tuple[Floats, Describe]:
+        if not self.pulls:
+            return misfits_of_classes(self.members, self.group_of, judge, labels)
+        # A member of a group is measured to the middle of the others.
+        points, sizes = judge.space.take(self.members), np.bincount(self.group_of)[self.group_of]
+        sums = np.zeros((self.group_of.max() + 1, points.shape[1]))
+        np.add.at(sums, self.group_of, points)
+        offsets = np.linalg.norm(sizes[:, None] * points - sums[self.group_of], axis=1)
+        distances = offsets / np.where(sizes > 1, sizes - 1, np.nan)
+
+        def describe(hint: int) -> tuple[int, Ints, str, str]:
+            found = f"distance {distances[hint]:.3g} from the rest of it; {judge.similar_up_to}"
+            return int(self.members[hint]), self.members[[hint]], f"in group {self.group_of[hint]}", found
+
+        return (distances - judge.boundary) / judge.typical, describe
+
+    def links(self) -> Iterator[tuple[str, Ints]]:
+        if self.kind == "groups":  # colour shows classes
+            yield CLOSE, self._path()
+
+    def described(self) -> str:
+        sets = len(np.unique(self.group_of))
+        return f"{counted(len(self), 'item')} in {counted(sets, 'group') if self.pulls else f'{sets:,} classes'}"
+
+    def checksum(self, points: Floats) -> tuple[object, Floats]:
+        totals = np.bincount(self.group_of, points[self.members, 0])
+        return (self.pulls, self.nearest), np.array([totals @ totals, len(self), np.sum(points[self.members] ** 2)])

@@ -1,0 +1,127 @@
+"""What a constraint is handed."""
+
+from collections.abc import Callable
+from numbers import Number
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from sidemetric._data.rows import Rows
+from sidemetric._encode.points import Points
+from sidemetric._hints.amounts import amounts
+from sidemetric._hints.masks import with_gaps
+from sidemetric._hints.positions import entries_of, positions, require_distinct, shown
+from sidemetric._support.checks import whole_number
+from sidemetric._support.errors import InputError, did_you_mean
+from sidemetric._support.kinds import kind_of
+from sidemetric._support.nearest import nearest
+from sidemetric._support.types import Floats, Ints
+
+_SAY_WHICH = "pass rows_by='position' or rows_by='label'"
+
+
+class Items:
+    """The items as a constraint sees them. sidemetric makes these; ``len(items)`` is the number of rows.
+
+    Pass whatever the user wrote through `rows`, `pairs`, `per_row` or `amounts`. They accept labels as well as
+    positions, and their errors name the entry at fault.
+
+    Attributes
+    ----------
+    rng : numpy.random.Generator
+        Seeded by `random_state`. Draw from it alone, and the fit is repeatable.
+    """
+
+    def __init__(self, rows: Rows, points: Callable[[], Points], rows_by: str, seed: int) -> None:
+        self._rows, self._points, self._rows_by, self._index = rows, points, rows_by, rows.index
+        self.rng = np.random.default_rng(seed)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def rows(self, entries: Any, name: str = "rows", width: int | None = None) -> Ints:
+        """The positions of rows as the user named them: shape (m,), or (m, `width`). `name` is used in errors."""
+        given = entries_of(entries, name, width)
+        if given.size and self._by_label(given, name):
+            return self._look_up(given, name)
+        return positions(given, name, len(self))
+
+    def pairs(self, entries: Any, name: str = "pairs") -> Ints:
+        """As `rows`, for pairs of two different rows: shape (m, 2)."""
+        given = entries_of(entries, name, 2)
+        pairs = self.rows(given, name, 2)
+        require_distinct(pairs, name, given)
+        return pairs
+
+    def per_row(self, values: Any, name: str = "values") -> NDArray[Any]:
+        """One value, or one row of values, for each item, in the items' order.
+
+        pandas objects are matched by label. A masked entry becomes NaN among floats, and otherwise None.
+        """
+        if hasattr(values, "iloc") and self._index is not None and not values.index.equals(self._index):
+            values = self._aligned(values, name)
+        if hasattr(values, "__array__") and not isinstance(values, type):
+            array = np.asarray(with_gaps(values))
+        elif hasattr(values, "__iter__") and not isinstance(values, str | dict | set | type):
+            array = np.fromiter(with_gaps(list(values)), dtype=object)
+        else:
+            raise InputError(f"{name} is {kind_of(values)}; give a list with one entry for each item")
+        if array.shape[:1] != (len(self),):
+            count = len(array) if array.ndim else 1
+            raise InputError(f"{name} has {count} entries but there are {len(self)} items; give one for each item")
+        return array
+
+    def amounts(self, values: ArrayLike, count: int, name: str, *, gaps: bool = False) -> Floats:
+        """`count` distances or weights, from that many or from one: finite and not negative, or NaN if `gaps`."""
+        return amounts(values, count, name, gaps=gaps)
+
+    def neighbors(self, k: int, rows: ArrayLike | None = None) -> Ints:
+        """The positions of the k nearest other items under the starting distance, for all rows or given positions.
+
+        The shape is (rows, k), or narrower where there are not k other items.
+        """
+        points, everything = self._points(), np.arange(len(self))
+        own = everything if rows is None else positions(entries_of(rows, "rows", None), "rows", len(self))
+        coordinates = points.take(everything)
+        return nearest(coordinates, coordinates[own], min(whole_number(k, "k"), len(self) - 1), own)[0]
+
+    def _by_label(self, given: NDArray[Any], name: str) -> bool:
+        if self._index is None or self._rows_by != "auto":
+            return self._rows_by == "label"
+        numbers = given.dtype.kind in "iuf" or all(isinstance(cell, Number) for cell in given.flat)
+        if self._index.dtype.kind == "f" or not numbers:
+            return True
+        # Numbers are positions unless some label could be meant by one.
+        if self._index.dtype.kind in "iu":
+            ambiguous = not np.array_equal(self._index, np.arange(len(self)))
+        else:
+            ambiguous = any(str(label).isdigit() for label in self._index)
+        if ambiguous:
+            raise InputError(
+                f"{name} names rows by number, and the index holds numbers that are not 0 … {len(self) - 1}, "
+                f"so a number could be a position or a label; {_SAY_WHICH}"
+            )
+        return False
+
+    def _look_up(self, given: NDArray[Any], name: str) -> Ints:
+        if not self._index.is_unique:
+            label = shown(self._index[self._index.duplicated()][0])
+            raise InputError(f"the index has the label {label} twice; make it unique, or pass rows_by='position'")
+        found: Ints = self._index.get_indexer(given.ravel()).reshape(given.shape)
+        if (found < 0).any():
+            place = tuple(np.argwhere(found < 0)[0])
+            hint = did_you_mean(given[place], self._index[:100_000])
+            raise InputError(f"{name}[{place[0]}] names row {shown(given[place])}, which is not in the index{hint}")
+        return found
+
+    def _aligned(self, values: Any, name: str) -> Any:
+        numbered = values.index.dtype.kind in "iu", self._index.dtype.kind in "iu"
+        if self._rows_by == "position" or (self._rows_by == "auto" and numbered[0] != numbered[1]):
+            return values
+        if self._rows_by == "auto" and all(numbered):
+            raise InputError(f"{name} has another index than the items, so they could be misaligned; {_SAY_WHICH}")
+        if not values.index.is_unique:
+            raise InputError(f"the index of {name} has a label twice; make it unique, or pass rows_by='position'")
+        self._look_up(np.asarray(values.index), name)
+        return values.reindex(self._index)

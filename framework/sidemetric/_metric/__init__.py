@@ -1,1 +1,0 @@
-"""Stage 6, the result: the Metric, its report and its file."""

@@ -1,0 +1,1 @@
+"""The result: the Metric, its report and its file."""

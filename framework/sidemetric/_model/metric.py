@@ -1,0 +1,159 @@
+"""The learned distance."""
+
+import os
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from sidemetric._model.archive import read_model, write_model
+from sidemetric._model.calibration import Calibration
+from sidemetric._model.model import Model
+from sidemetric._model.report import Report, status_of
+from sidemetric._support.checks import whole_number
+from sidemetric._support.errors import InputError
+from sidemetric._support.kinds import kind_of
+from sidemetric._support.linalg import dense
+from sidemetric._support.memory import require_memory
+from sidemetric._support.nearest import nearest
+from sidemetric._support.types import Floats, Ints
+
+
+class Neighbors(NamedTuple):
+    """Each query's nearest items, nearest first: their (queries, k) row positions and learned distances."""
+
+    indices: Ints
+    distances: Floats
+
+
+class _UnavailableError(InputError, AttributeError):
+    """Also an AttributeError, so that ``hasattr(metric, "matrix")`` is simply False."""
+
+
+class Metric:
+    """A learned distance, and the embedding in which it is Euclidean. `learn` and `load` make these.
+
+    Items passed to its methods need the columns that it was fitted on: by name where both have names, and otherwise
+    by position.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    def __repr__(self) -> str:
+        shape = f"{len(self._model.means)} columns to {len(self.axis_names)} axes"
+        return f"<Metric: {shape}, {status_of(self.report)} on {self.report.solver}>"
+
+    @property
+    def report(self) -> Report:
+        """How the fit went."""
+        return self._model.report
+
+    @property
+    def axis_names(self) -> list[str]:
+        """A name for each column of `transform`."""
+        return list(self._model.axis_names)
+
+    @property
+    def columns(self) -> list[str] | None:
+        """The names of the columns that it was fitted on, if they had names."""
+        return None if self._model.columns is None else list(self._model.columns)
+
+    @property
+    def components(self) -> Floats:
+        """(axes, columns): the axes in the user's columns; ``transform(X)`` is ``(X − mean) @ components.T``."""
+        if (loadings := self._model.chain.loadings) is None:
+            raise _UnavailableError("a kernel metric is not linear, so it has no matrix or components; use transform")
+        require_memory(8 * np.prod(loadings.shape), "the axes × columns matrix", "use column_weights or transform")
+        return dense(loadings).T
+
+    @property
+    def matrix(self) -> Floats:
+        """(columns, columns): the A of d(x, y)² = (x − y)ᵀ A (x − y), in the user's columns."""
+        components = self.components
+        require_memory(8 * components.shape[1] ** 2, "the columns × columns matrix", "use components instead")
+        return components.T @ components
+
+    @property
+    def column_weights(self) -> Floats:
+        """(columns,): each column's share of the metric, Aⱼⱼ σⱼ² over its sum, where σⱼ is its standard deviation.
+
+        This is how far a typical change in that column alone moves an item, squared, so units do not matter.
+        """
+        if (loadings := self._model.chain.loadings) is None:
+            raise _UnavailableError(
+                "a kernel metric mixes its columns, so it has no column weights; fit without a kernel"
+            )
+        moves = (loadings * loadings).sum(axis=1) * self._model.spreads**2
+        if not moves.any():
+            raise InputError("the metric puts every item at one point, so no column has weight; add dissimilar pairs")
+        return np.asarray(moves / moves.sum())
+
+    @property
+    def threshold(self) -> float:
+        """The distance below which a pair is more likely a match than not. It needs `calibrate`."""
+        return self._calibration().threshold
+
+    def transform(self, X: Any) -> Floats:
+        """Embed (n, columns) items as (n, axes) coordinates. Dask input gives a lazy array."""
+        chain = self._model.chain
+        embedding: Floats = self._model.open(X).map_rows(chain, chain.width)
+        return embedding
+
+    def distance(self, A: Any, B: Any) -> Floats:
+        """(n,): the distance from each row of A to the same row of B."""
+        first, second = self.transform(A), self.transform(B)
+        if len(first) != len(second):
+            raise InputError(
+                f"A has {len(first)} rows and B has {len(second)}; distance goes row by row, so give as many, "
+                "or use pairwise"
+            )
+        distances: Floats = ((first - second) ** 2).sum(axis=1) ** 0.5
+        return distances
+
+    def match_probability(self, A: Any, B: Any) -> Floats:
+        """(n,): the probability that each row of A matches the same row of B, at the base rate of `calibrate`."""
+        return self._calibration().probability(self.distance(A, B))
+
+    def pairwise(self, A: Any, B: Any = None) -> Floats:
+        """(len(A), len(B)): the distance from every row of A to every row of B, which defaults to A."""
+        from scipy.spatial.distance import cdist
+
+        first = self.transform(A)
+        second = first if B is None else self.transform(B)
+        what = f"a table of {len(first):,} × {len(second):,} distances"
+        require_memory(8 * len(first) * len(second), what, "use neighbors, or pass fewer rows at a time")
+        return np.asarray(cdist(first, second))
+
+    def neighbors(self, X: Any, queries: Any = None, k: int = 5) -> Neighbors:
+        """The k nearest rows of X for each query. Without queries, for each row of X, leaving out the row itself."""
+        points = np.asarray(self.transform(X))
+        if whole_number(k, "k") > (most := len(points) - (queries is None)):
+            raise InputError(f"k is {k} but there are only {max(most, 0)} items to choose from; lower k")
+        if queries is None:
+            return Neighbors(*nearest(points, points, k, np.arange(len(points))))
+        return Neighbors(*nearest(points, np.asarray(self.transform(queries)), k))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file, atomically. It holds no training rows, other than a kernel's landmarks."""
+        write_model(self._model, path)
+
+    def _calibration(self) -> Calibration:
+        if self._model.calibration is None:
+            raise _UnavailableError(
+                "this metric is not calibrated, so it has no threshold or match probability; "
+                "use metric = sidemetric.calibrate(metric, X, constraints) first"
+            )
+        return self._model.calibration
+
+
+def load(path: str | os.PathLike[str]) -> Metric:
+    """Open a model file. This runs no code from it and needs none of the plugins that made it."""
+    return Metric(read_model(path))
+
+
+def model_of(metric: object, name: str = "the metric") -> Model:
+    """The state of a Metric. `name` is what an error calls it."""
+    if not isinstance(metric, Metric):
+        cure = "pass its metric_" if hasattr(metric, "metric_") else "pass what learn or load returned"
+        raise InputError(f"{name} is {kind_of(metric)}; {cure}")
+    return metric._model

@@ -1,0 +1,1 @@
+"""What is minimised: losses, structures, the problem, and the bound on its optimum."""

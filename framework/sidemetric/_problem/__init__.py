@@ -1,1 +1,0 @@
-"""Stage 4, the problem: terms and coordinates become the one form that every solver reads."""

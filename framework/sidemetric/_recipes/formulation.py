@@ -1,0 +1,57 @@
+"""The type that a formulation plugin extends."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+from sidemetric._objective.problem import Problem
+from sidemetric._recipes.context import Context
+from sidemetric._registry.plugin import Plugin
+
+#: Each kind of hint among `Formulation.features`, in words.
+HINT_KINDS = {
+    "pairs": "similar and dissimilar pairs",
+    "groups": "groups",
+    "classes": "labels",
+    "comparisons": "triplets and quadruplets",
+    "distances": "distances, bounds and other pair losses",
+}
+#: The other features.
+ABILITIES = frozenset({"columns", "shrinkage", "prior", "outliers"})
+
+
+class Formulation(Plugin, ABC, kind="formulation"):
+    """A method: how hints become a Problem. Write `pose`. To add settings, make the subclass a dataclass.
+
+    Attributes
+    ----------
+    name : str
+        The name that it is registered and chosen by.
+    features : frozenset of str
+        What it takes; the core refuses the rest for it. The kinds of hint are "pairs", "groups", "classes",
+        "comparisons" and "distances". "columns" allows ``structure="columns"``. "shrinkage" says that it reads
+        `Context.shrinkage`, which the core then tunes. "prior" says that it holds A near the identity, so that a prior
+        metric can take the identity's place. "outliers" has the core set mistyped distances aside first.
+    normalized : bool
+        Whether the items come standardised, unless the user says otherwise, and with a mean squared distance of 1.
+        The core then fits the metric's overall size to any hints in the user's units.
+    """
+
+    features: ClassVar[frozenset[str]] = frozenset({*HINT_KINDS, "columns"})
+    normalized: ClassVar[bool] = True
+
+    @abstractmethod
+    def pose(self, context: Context) -> Problem:
+        """The problem for these hints and items."""
+
+    def candidates(self) -> Sequence["Formulation"]:
+        """Its settings to tune, as formulations. The first is used unless held-out hints clearly favour another."""
+        return [self]
+
+    def rounds(self, options: Mapping[str, Any]) -> Sequence[Mapping[str, Any]]:
+        """For each round, the options of `learn` that it changes; each round learns on the last one's embedding.
+
+        `options` are the user's. A round may set "formulation", "structure", "shrinkage", "scale", "kernel",
+        "kernel_params" and "n_components".
+        """
+        return [{}]

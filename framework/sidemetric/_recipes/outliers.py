@@ -1,0 +1,115 @@
+"""Finding known distances that are so much too large that least squares would follow them and little else.
+
+A distance is suspect if it is far larger than most of its term's. It is an outlier if a metric that was fitted without
+it, but with other suspects, still puts its rows far closer. So a few truly distant pairs vouch for each other.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sidemetric._data.rows import Rows
+from sidemetric._encode.points import Points
+from sidemetric._hints.conflicts import named_pairs
+from sidemetric._hints.hints import Hints, Source
+from sidemetric._hints.residuals import Residuals
+from sidemetric._hints.term import Term
+from sidemetric._recipes.axes import user_unit
+from sidemetric._recipes.context import Context
+from sidemetric._recipes.posing import posed
+from sidemetric._recipes.setup import Setup
+from sidemetric._recipes.trials import roughly_solved, sample
+from sidemetric._registry.registry import built_in
+from sidemetric._support.errors import counted
+from sidemetric._support.sampling import thinned
+from sidemetric._support.types import Floats, Mask
+from sidemetric._support.wording import option
+
+_FEWEST_HINTS = 5
+# A suspect is this many times the upper quartile of its term's distances.
+_SUSPECT = 3
+# An outlier is five standard deviations above its fitted distance on a log scale, but within these multiples of it.
+_DEVIATIONS, _LEAST_MULTIPLE, _MOST_MULTIPLE = 5, 3, 20
+_MOST_PASSES = 4
+
+
+def without_outliers(hints: Hints, points: Points, setup: Setup, rows: Rows) -> tuple[Hints, list[str]]:
+    """The hints with each outlier's weight set to 0, and a warning for each term that had any."""
+    changed: dict[Term, Term] = {}
+    warnings = []
+    for source in hints.sources:
+        for term in source.losses if source.weight else ():
+            if term.in_units and not term.chosen and not np.isnan(found := _outliers(term, points, setup)).all():
+                changed[term] = replace(term, weights=np.where(np.isnan(found), term.weights, 0))
+                warnings.append(f"{hints.where}{source.name}: {_warning(term, found, rows)}")
+    return hints.map(lambda term: changed.get(term, term)), warnings
+
+
+def _outliers(term: Residuals, points: Points, setup: Setup) -> Floats:
+    """The fitted distance of each outlier, and NaN for the other hints."""
+    stated, found = _distances(term, np.abs(term.target)), np.full(len(term), np.nan)
+    # An upper bound that is too large is merely met.
+    usable = (term.weights > 0) & (stated > 0) & ~(term.hinge & (term.target > 0))
+    if usable.sum() < _FEWEST_HINTS:
+        return found
+    suspect = usable & (stated > _SUSPECT * np.quantile(stated[usable], 0.75, method="lower"))
+    # A very large outlier inflates the fit and so hides a lesser one, until it is gone.
+    for _ in range(_MOST_PASSES if suspect.any() else 0):
+        before, half = np.isnan(found), _halves(term, suspect)
+        for tested in (suspect & half, suspect & ~half):
+            if tested.any():
+                kept = (term.weights > 0) & np.isnan(found) & ~tested
+                fitted, multiple = _fitted(term, kept, tested, usable & ~suspect, points, setup)
+                found[tested] = np.where(stated[tested] > multiple * fitted, fitted, np.nan)
+        suspect &= np.isnan(found)
+        if (before == np.isnan(found)).all() or not suspect.any():
+            break
+    return found
+
+
+def _distances(term: Residuals, squared: Floats) -> Floats:
+    sizes = abs(term.matrix).sum(axis=1)
+    return np.sqrt(squared / np.where(sizes > 0, sizes, np.inf))
+
+
+def _halves(term: Residuals, suspect: Mask) -> Mask:
+    """Splits the suspects in two. Those that share a row stay together, since one wrong position may explain them all."""
+    half = np.zeros(len(term), dtype=bool)
+    ends = term.pairs[term.matrix.indices[term.matrix.indptr[:-1][suspect]]]
+    busiest = ends[np.arange(len(ends)), np.bincount(ends.ravel())[ends].argmax(axis=1)]
+    half[suspect] = np.unique(busiest, return_inverse=True)[1] % 2 == 0
+    return half
+
+
+def _fitted(
+    term: Residuals, kept: Mask, tested: Mask, usual: Mask, points: Points, setup: Setup
+) -> tuple[Floats, float]:
+    """The tested hints' distances under a fit to the kept ones, and the multiple of that which noise cannot explain."""
+    rng = np.random.default_rng(setup.seed)
+    hints, own = sample(Hints((Source("", 1.0, (term.only(kept),)),)), points, rng)
+    context = Context(hints, own, setup, trial=True)
+    factor = roughly_solved(posed(built_in("formulation", "regularized"), context, context.usual_shrinkage / 16))[0]
+    unit = user_unit(factor, context) or 1.0
+
+    def distances(which: Residuals) -> Floats:
+        return _distances(which, unit * (abs(which.matrix) @ points.squared(which.pairs, factor)))
+
+    others = term.only(thinned(usual, rng, 2000))
+    logs = np.log(_distances(others, np.abs(others.target)) / np.maximum(distances(others), 1e-150))
+    deviation = (np.quantile(logs, 0.84) - np.median(logs)) * _DEVIATIONS
+    return distances(term.only(tested)), float(
+        np.exp(np.clip(deviation, np.log(_LEAST_MULTIPLE), np.log(_MOST_MULTIPLE)))
+    )
+
+
+def _warning(term: Residuals, found: Floats, rows: Rows) -> str:
+    stated, which = _distances(term, np.abs(term.target)), np.flatnonzero(~np.isnan(found))
+    which = which[np.argsort(-stated[which], kind="stable")]
+    pairs, worst = term.pairs[term.matrix.indices[term.matrix.indptr[which]]], which[0]
+    others = f" The others: {named_pairs(pairs[1:], rows)}." if len(which) > 1 else ""
+    loss = "linear_hinge" if term.hinge else "huber"
+    return (
+        f"set aside {counted(len(which), 'hint')} that may be mistyped. Hint {worst} puts rows "
+        f"{named_pairs(pairs[:1], rows)} {stated[worst]:g} apart, where the rest suggest {found[worst]:.3g}.{others} "
+        f"Correct what is wrong, or keep every hint by naming a loss, as in {option('loss', loss)}"
+    )

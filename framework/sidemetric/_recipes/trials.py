@@ -1,0 +1,115 @@
+"""Trying a formulation's settings on folds of the items, by the core's own numerics."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sidemetric._encode.points import Points
+from sidemetric._encode.space import Embedded
+from sidemetric._hints.hints import Hints
+from sidemetric._hints.scoring import Fold, Test
+from sidemetric._objective.gap import structure_of
+from sidemetric._objective.problem import Problem
+from sidemetric._recipes.axes import ordered
+from sidemetric._recipes.context import Context
+from sidemetric._recipes.formulation import Formulation
+from sidemetric._recipes.posing import posed
+from sidemetric._recipes.setup import Setup
+from sidemetric._recipes.splits import held_out_sets
+from sidemetric._solve.choice import Fastest, choose
+from sidemetric._solve.descent import minimise
+from sidemetric._solve.verify import run
+from sidemetric._support.errors import InputError
+from sidemetric._support.types import Floats, Matrix
+
+#: At this shrinkage the metric is the starting distance, to within rounding in any use of it.
+NO_LEARNING = 1e6
+
+_FOLDS = 5
+# Folds are added until this many hints are scored. Errors of distances have heavy tails, so they need more.
+_ENOUGH_SCORED, _ENOUGH_DISTANCES = 150, 300
+_MOST_ROWS_KEPT = 8000
+
+
+@dataclass
+class _Trial:
+    context: Context
+    tests: list[tuple[Test, float]]
+    warm: Floats | None = None
+
+
+class Trials:
+    """Fits on four fifths of a bounded sample of the items, scored on the hints that touch the rest."""
+
+    def __init__(self, hints: Hints, points: Points, setup: Setup) -> None:
+        rng = np.random.default_rng(setup.seed)
+        hints, points = sample(hints.counted(), points, rng)
+        self._dims, self._trials = hints.dims, []
+        self._coordinates = points.take(np.arange(len(points)))
+        wanted = _ENOUGH_DISTANCES if any(term.in_units for term in hints.terms) else _ENOUGH_SCORED
+        #: How many hints are scored.
+        self.count = 0
+        for held in held_out_sets(None, len(points), _FOLDS, rng):
+            fold = Fold(held, rng, for_tuning=True)
+            tests = [(test, source.weight) for source in hints.sources for test in source.tests(fold)]
+            try:
+                self._trials += (
+                    [_Trial(Context(hints.within(~held), points, setup, trial=True), tests)] if tests else []
+                )
+            except InputError:  # no hint is left to learn from
+                continue
+            self.count += sum(len(test.weights) for test, _ in tests)
+            if self.count >= wanted:
+                break
+        shares = [share * test.weights / test.weights.sum() for trial in self._trials for test, share in trial.tests]
+        self._weights = np.concatenate([np.empty(0), *shares]) / (sum(share.sum() for share in shares) or 1)
+
+    def scores(self, formulation: Formulation, multiple: float, *, relative: bool = True) -> Floats:
+        """Each held-out hint's score at a multiple of the usual shrinkage. Successive calls warm-start each other."""
+        results = []
+        for trial in self._trials:
+            Z, context = self._coordinates, trial.context
+            if multiple < np.inf or self._dims is not None:
+                problem = posed(formulation, context, min(multiple * context.usual_shrinkage, NO_LEARNING))
+                factor, trial.warm = roughly_solved(problem, trial.warm)
+                Z = Z @ (factor if self._dims is None else ordered(factor, problem, context)[:, : self._dims])
+            results += [test.gains(Embedded(Z), relative=relative) for test, _ in trial.tests]
+        return np.concatenate(results)
+
+    def mean(self, scores: Floats) -> float:
+        return float(self._weights @ scores)
+
+    def error(self, scores: Floats) -> float:
+        """The standard error of the mean, with its variance doubled because hints share items."""
+        return float(np.sqrt(2 * np.sum((self._weights * (scores - self.mean(scores))) ** 2)))
+
+    def beats(self, first: Floats, second: Floats, errors: float) -> bool:
+        """Whether the first scores exceed the second by so many standard errors."""
+        return self.mean(first - second) > errors * self.error(first - second)
+
+
+def roughly_solved(problem: Problem, warm: Floats | None = None) -> tuple[Matrix, Floats | None]:
+    """An unverified factor, and a point from which to start the next such problem."""
+    if problem.losses is None and problem.estimate is not None:
+        return problem.estimate, None
+    if problem.unit_trace:
+        return run(choose(Fastest(tol=1e-3), problem), problem).factor, None
+    structure = structure_of(problem)
+    if problem.losses is None:
+        return structure.factor(structure.closed_form()), None
+    most = 200 if "kinked" in problem.features or not structure.barrier else 40
+    point = minimise(structure, warm, tol=3e-3, max_iter=most, rough=True)[0].point
+    return structure.factor(point), point
+
+
+def sample(hints: Hints, points: Points, rng: np.random.Generator) -> tuple[Hints, Points]:
+    """A bounded sample of the hints, renumbered for just the rows that they name, which are held in memory."""
+    seed = int(rng.integers(2**32))
+    # One seed for all, so that a pull and a push on the same groups keep the same members.
+    hints = hints.map(lambda term: term.for_trials(np.random.default_rng(seed)))
+    if points.whole is not None and len(points) <= _MOST_ROWS_KEPT:
+        return hints, points
+    # Some rows besides, from which to draw random pairs.
+    named = np.zeros(len(points), dtype=bool)
+    named[np.concatenate([rng.integers(len(points), size=500), *(term.rows() for term in hints.terms)])] = True
+    return hints.select(named), points.held(np.flatnonzero(named))

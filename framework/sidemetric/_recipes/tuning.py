@@ -1,0 +1,85 @@
+"""Settling a formulation's settings and its shrinkage before any solver runs, so that all get one problem."""
+
+import numpy as np
+
+from sidemetric._recipes.context import Context
+from sidemetric._recipes.formulation import Formulation
+from sidemetric._recipes.trials import NO_LEARNING, Trials
+from sidemetric._support.types import Progress
+
+_STAGE = "choosing shrinkage"
+_FEWEST_SCORED = 12
+_LEAST = 1e-9
+# Multiples of the usual shrinkage. Infinity is the starting distance.
+_AROUND_USUAL = (np.inf, 25, 5, 1, 1 / 25)
+_PATH = (np.inf, *(4.0 ** np.arange(2, -15, -1)))
+# Held-out items resemble the training items more than future ones will, so a gain under 10% in squared error (5% in
+# distance) is not worth moving further from the starting distance.
+_NEARLY = 0.1
+
+
+def tuned(formulation: Formulation, context: Context, shrinkage: float | None) -> tuple[Formulation, float]:
+    """The best of the formulation's candidates, and the shrinkage to pose it at, which is chosen if it is None."""
+    candidates, usual, tell = (
+        list(formulation.candidates()) or [formulation],
+        context.usual_shrinkage,
+        context._setup.tell,
+    )
+    if "shrinkage" not in formulation.features:
+        shrinkage = 0.0
+    if len(candidates) == 1 and shrinkage is not None:
+        return candidates[0], shrinkage
+    best, trials = candidates[0], Trials(context._hints, context._points, context._setup)
+    if trials.count < _FEWEST_SCORED:
+        return best, usual if shrinkage is None else shrinkage
+    if len(candidates) > 1:
+        scores = []
+        for candidate in candidates:
+            scores.append(trials.scores(candidate, 1.0 if shrinkage is None else shrinkage / usual))
+            tell("choosing settings", len(scores), len(candidates))
+        winner = int(np.argmax([trials.mean(each) for each in scores]))
+        best = candidates[winner if trials.beats(scores[winner], scores[0], 1) else 0]
+    if shrinkage is not None:
+        return best, shrinkage
+    multiple, in_units = np.inf, [term for term in context._hints.losses if term.in_units]
+    if in_units:
+        # Columns in very different units come in one by one, with stalls between. Waiting is cheap where they are few.
+        multiple = _best_on_path(best, trials, tell, patience=4 if context.dimension <= 64 else 1)
+    # Squared error is blind to what bounds, or distances that are all alike, can teach, so it alone drops no hint.
+    varied = [term for term in in_units if term.plain.all() and np.ptp(term.target) > 0]
+    if multiple == np.inf and len(varied) < len(context._hints.terms):
+        multiple = _usual_unless_refuted(best, trials, tell)
+    return best, float(np.clip(multiple * usual, _LEAST, NO_LEARNING))
+
+
+def _usual_unless_refuted(formulation: Formulation, trials: Trials, tell: Progress) -> float:
+    """Held-out pairs are a noisy guide to neighbour accuracy, and a worse one than the usual α, so they only veto it."""
+    scores = {}
+    for multiple in _AROUND_USUAL:
+        scores[multiple] = trials.scores(formulation, multiple)
+        tell(_STAGE, len(scores), len(_AROUND_USUAL))
+    means = {multiple: trials.mean(values) for multiple, values in scores.items()}
+    best, least = max(means, key=means.__getitem__), _AROUND_USUAL[-1]
+    # Does any metric beat chance? More hints are trusted further by the usual α, so they must show it more clearly.
+    if means[best] <= min(3, np.sqrt(trials.count) / 7) * trials.error(scores[best]):
+        return np.inf
+    if trials.beats(scores[least], scores[1], 3) and means[least] > means[1] + 0.05:
+        return least
+    best = max(_AROUND_USUAL[:-1], key=means.__getitem__)
+    return next(multiple for multiple in _AROUND_USUAL[-2::-1] if not trials.beats(scores[best], scores[multiple], 1))
+
+
+def _best_on_path(formulation: Formulation, trials: Trials, tell: Progress, patience: int) -> float:
+    """For known distances, held-out error is the goal itself: take the most shrinkage that nearly minimises it."""
+    errors: dict[float, float] = {}
+    least, idle = np.inf, 0
+    for multiple in _PATH:
+        errors[multiple] = error = 1 - trials.mean(trials.scores(formulation, multiple, relative=False))
+        tell(_STAGE, len(errors), None)
+        # Above the usual α the path is flat, so a stall there says nothing.
+        idle = 0 if error < 0.96 * least or multiple > 1 / 8 else idle + 1
+        least = min(least, error)
+        if idle >= patience or error > (1 + _NEARLY) * least:
+            break
+    tell(_STAGE, len(errors), len(errors))
+    return next(multiple for multiple, error in errors.items() if error <= (1 + _NEARLY) * least + 1e-12)

@@ -1,0 +1,137 @@
+"""Same or different? Turning distances into probabilities, on pairs that the metric has not seen."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sidemetric._encode.space import Space
+from sidemetric._hints.constraint import Constraint
+from sidemetric._hints.hints import Hints
+from sidemetric._hints.positions import pair_codes
+from sidemetric._hints.scoring import Fold
+from sidemetric._model.fingerprint import is_training_data
+from sidemetric._model.metric import Metric, model_of
+from sidemetric._model.model import Model
+from sidemetric._recipes.splits import held_out_sets
+from sidemetric._support.checks import finite_number, whole_number
+from sidemetric._support.errors import InputError, listed
+from sidemetric._support.sampling import MOST_HINTS
+from sidemetric._support.types import Mask
+from sidemetric._support.wording import option
+from sidemetric._tasks.assess.curve import fitted_curve
+from sidemetric._tasks.assess.refit import as_fitted, refits, space_of, task_for
+from sidemetric._tasks.task import Task
+
+_FEWEST_ON_A_SIDE = 10
+
+
+def calibrate(
+    metric: Metric,
+    X: Any,
+    constraints: Constraint | Iterable[Constraint],
+    *,
+    base_rate: float | None = None,
+    refit: bool | None = None,
+    folds: int = 10,
+    rows_by: str = "auto",
+) -> Metric:
+    """A copy of the metric with a `threshold` and a `match_probability`. Its distances are unchanged.
+
+    Parameters
+    ----------
+    metric : Metric
+    X, constraints, rows_by
+        As for `learn`: those that the metric was fitted on, or fresh items. They must give both matches and
+        non-matches, as labels or similar and dissimilar pairs do.
+    base_rate : float, optional
+        The share of matches among the pairs that you will ask about. The default is their share among the hints;
+        for labels, among all pairs of labelled items.
+    refit : bool, optional
+        Whether the metric has seen these items, so that it must be learned again with each fold held out. By default
+        it is, if X is the training items, which the metric knows by a fingerprint. Pass True if X only overlaps with them.
+    folds : int
+        The number of folds for that.
+
+    Returns
+    -------
+    Metric
+    """
+    task = task_for(model_of(metric, "metric"), X, constraints, rows_by)
+    return calibrate_task(metric, task, base_rate=base_rate, refit=refit, folds=folds)
+
+
+def calibrate_task(
+    metric: Metric, task: Task, *, base_rate: float | None = None, refit: bool | None = None, folds: int = 10
+) -> Metric:
+    """`calibrate`, for a task with its columns in the metric's order."""
+    model, folds = model_of(metric), whole_number(folds, "folds", least=2)
+    if base_rate is not None and finite_number(base_rate, option("base_rate")) >= 1:
+        raise InputError(f"{option('base_rate')} is {base_rate!r}; use a share between 0 and 1")
+    if refit not in (None, True, False):
+        raise InputError(f"refit is {refit!r}; use True, False or None")
+    hints = _matching_hints(task)
+    matches, others = (
+        sum(term.total_weight for term in hints.scatters if term.pulls == pulls) for pulls in (True, False)
+    )
+    if not matches or not others:
+        raise InputError(
+            f"calibration needs matches and non-matches, and the constraints give no {'non-' * bool(matches)}matches; "
+            "add labels, or both similar and dissimilar pairs"
+        )
+    rng, trained = np.random.default_rng(task.options.random_state), is_training_data(model, task.rows)
+    if refit or (refit is None and trained):
+        held_out = held_out_sets(hints, len(task.rows), folds, rng, whole_classes=True)
+        views = _refitted(model, as_fitted(model, task), held_out)
+    else:
+        views = iter([(np.ones(len(task.rows), dtype=bool), space_of(model, task), 1.0)])
+
+    found = [np.empty((0, 4))]
+    for held, space, factor in views:
+        fold = Fold(held, rng, most=1 + int(MOST_HINTS * held.mean() ** 0.5))
+        for term in hints.scatters:
+            if total := term.only(fold.scored(term)).total_weight:
+                drawn = term.held_pairs(fold)[1]
+                distances, weights = np.sqrt(factor * space.squared(drawn.pairs)), drawn.weights / drawn.total_weight
+                match, codes = np.full(len(drawn), term.pulls), pair_codes(drawn.pairs, len(held))
+                found.append(np.column_stack([distances, match, total * weights, codes]))
+    distances, match, weights, codes = np.concatenate(found).T
+    for side, name in enumerate(("non-matches", "matches")):
+        own = np.flatnonzero(match == side)
+        _, which, times = np.unique(codes[own], return_inverse=True, return_counts=True)
+        if len(times) < _FEWEST_ON_A_SIDE:
+            raise InputError(
+                f"only {len(times)} {name} lie among items that the metric has not seen, and calibration needs "
+                f"{_FEWEST_ON_A_SIDE}; add more hints"
+            )
+        # Each side weighs as much as the distinct pairs that it rests on.
+        weights[own] /= times[which]
+        weights[own] *= len(times) / weights[own].sum()
+    curve = fitted_curve(distances, match == 1, weights, base_rate or matches / (matches + others))
+    return Metric(replace(model, calibration=curve))
+
+
+def _matching_hints(task: Task) -> Hints:
+    """The hints that say what a match is: those outside any attribute, or those of the only attribute."""
+    if len(task.hints) > 1 and task.hints[-1].attribute is not None:
+        raise InputError(
+            f"a pair can match in one of the attributes {listed(repr(h.attribute) for h in task.hints)} and not in "
+            "another; add labels or pairs beside them that say what a match is, or learn a metric for one attribute"
+        )
+    return task.hints[-1].counted()
+
+
+def _refitted(model: Model, task: Task, held_out: Sequence[Mask]) -> Iterator[tuple[Mask, Space, float]]:
+    """Each fold's held-out rows, its metric, and the factor that puts its squared distances on the final scale."""
+    attributes = [hints.attribute for hints in task.hints if hints.attribute is not None]
+    parts = list(model.report.parts)
+    if attributes != parts[: len(attributes)] or (parts and len(parts) != len(task.hints)):
+        raise InputError(
+            "the metric was fitted on these items with other attributes, so it cannot be learned again by folds; "
+            "pass the constraints that it was fitted on, or calibrate on fresh items"
+        )
+    # Like for like: each metric's spread is taken on its own training items.
+    final = space_of(model, task).mean_squared(np.ones(len(task.rows), dtype=bool))
+    for fold in refits(task, held_out, "calibrating"):
+        yield fold.held, fold.space, final / fold.space.mean_squared(~fold.held)

@@ -1,0 +1,85 @@
+"""Learning again without the held-out items."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sidemetric._encode.space import Projected, Space
+from sidemetric._model.metric import model_of
+from sidemetric._model.model import Model
+from sidemetric._support.errors import InputError, listed, warn
+from sidemetric._support.types import Block, Floats, Ints, Mask
+from sidemetric._support.wording import option
+from sidemetric._tasks.learn import fit
+from sidemetric._tasks.options import Options
+from sidemetric._tasks.task import Data, Task
+
+
+@dataclass(frozen=True)
+class Refit:
+    """A metric that never saw the rows in `held`, and its distance on all the rows of the task."""
+
+    held: Mask
+    model: Model
+    space: Space
+
+
+def refits(task: Task, held_out: Sequence[Mask], stage: str) -> Iterator[Refit]:
+    """A fit for each held-out set that leaves something to learn from."""
+    unverified = 0
+    for done, held in enumerate(held_out):
+        task.options.tell(stage, done, len(held_out))
+        if all(any(term.total_weight for term in hints.within(~held).counted().terms) for hints in task.hints):
+            try:
+                model = model_of(fit(task.select(~held), on_fold=True))
+            except InputError as error:
+                raise InputError(f"with one fold of the items held out, {error}") from error
+            unverified += model.report.status == "inaccurate"
+            yield Refit(
+                held, model, space_of(model, task, columns=np.flatnonzero(~held) if task.data.is_square else None)
+            )
+    task.options.tell(stage, len(held_out), len(held_out))
+    if unverified:
+        warn(
+            f"{unverified} of {len(held_out)} fits on folds were not verified as optimal, so the result may understate "
+            f"the metric; raise the solver's {option('max_iter')} or {option('time_limit')}, or try another solver"
+        )
+
+
+def space_of(model: Model, task: Task, *, columns: Ints | None = None, axes: Ints | None = None) -> Space:
+    """The metric on the task's rows: from just these columns and on just these axes, if they are given."""
+
+    def project(block: Block) -> Floats:
+        points = model.chain(block if columns is None else block[:, columns])
+        return points if axes is None else points[:, axes]
+
+    return Projected(task.rows, project, model.chain.width)
+
+
+def task_for(model: Model, X: Any, constraints: Any, rows_by: str) -> Task:
+    """Items and hints as the model's own fit would have read them."""
+    data = data_for(model, X, rows_by)
+    return Task.of(data.rows, constraints, data.options)
+
+
+def data_for(model: Model, X: Any, rows_by: str) -> Data:
+    """Items with the scaling and kernel of the model's fit. This needs none of the plugins that made the model."""
+    asked = {
+        name: value for name, value in model.options.items() if name in ("kernel", "kernel_params", "random_state")
+    }
+    scale = model.report.options.get("scale", "auto")
+    if scale == "auto" and model.report.formulation == "classic":
+        scale = "none"
+    return Data.of(model.open(X), Options.of({**asked, "scale": scale, "rows_by": rows_by}))
+
+
+def as_fitted(model: Model, task: Task) -> Task:
+    """The task with all the options of the model's fit, so that it can be learned again."""
+    if model.unsaved:
+        raise InputError(
+            f"the metric cannot be learned again by folds, because a model file does not hold its {listed(model.unsaved)}; "
+            "calibrate it before it is saved, or on fresh items"
+        )
+    return Task(Data(task.rows, Options.of({**model.options, "progress": task.options.progress})), task.hints)

@@ -1,0 +1,133 @@
+"""The hints that a metric fits worst, which are often the mistaken ones."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from sidemetric._data.rows import require_finite
+from sidemetric._hints.constraint import Constraint
+from sidemetric._hints.hints import Hints
+from sidemetric._hints.judge import Judge
+from sidemetric._hints.residuals import fitted_unit
+from sidemetric._model.metric import Metric, model_of
+from sidemetric._support.checks import whole_number
+from sidemetric._support.errors import InputError, listed
+from sidemetric._support.types import Ints
+from sidemetric._tasks.assess.refit import space_of, task_for
+from sidemetric._tasks.task import Task
+
+#: The name of each row's class, under the attribute and the name of a source of labels.
+ClassNames: TypeAlias = Mapping[tuple[str | None, str], Any]
+
+#: No distance is met exactly: even slight shrinkage lengthens the shortest by about a tenth of the typical one.
+SLACK = 0.15
+_MOST_REPEATS = 100
+
+
+@dataclass(frozen=True)
+class Misfit:
+    """One hint, beside what the metric makes of it.
+
+    Attributes
+    ----------
+    constraint : str
+    attribute : str or None
+    entry : int
+        Its place among the constraint's hints of that kind, as in ``similar[entry]``. For a label or a member of a
+        group, the row's position.
+    rows : tuple
+        The rows that it names: index labels for a DataFrame, unless ``rows_by="position"``, and otherwise positions.
+    said, found : str
+        What the hint says, and what the metric says.
+    misfit : float
+        How far a distance would have to move to honour the hint, as a share of the typical distance between two
+        items. It is 0 or less where the hint is honoured.
+    """
+
+    constraint: str
+    attribute: str | None
+    entry: int
+    rows: tuple[Any, ...]
+    said: str
+    found: str
+    misfit: float
+
+
+def worst_hints(
+    metric: Metric, X: Any, constraints: Constraint | Iterable[Constraint], *, count: int = 10, rows_by: str = "auto"
+) -> list[Misfit]:
+    """The hints that the metric fits worst, worst first. A hint that is repeated is listed once.
+
+    Parameters
+    ----------
+    metric : Metric
+    X, constraints, rows_by
+        As for `learn`. They need not be those that the metric was fitted on.
+    count : int
+        The most hints to return.
+
+    Returns
+    -------
+    list of records
+        Each has `constraint`, `attribute`, `entry`, `rows`, `said`, `found` and `misfit`.
+    """
+    return worst_hints_of_task(metric, task_for(model_of(metric, "metric"), X, constraints, rows_by), count=count)
+
+
+def worst_hints_of_task(
+    metric: Metric, task: Task, *, count: int = 10, classes: ClassNames | None = None, only_doubtful: bool = False
+) -> list[Misfit]:
+    """`worst_hints`, for a task whose columns are in the metric's order.
+
+    `only_doubtful` leaves out the hints that hold, and distances and bounds that are missed by less than `SLACK`.
+    """
+    count = whole_number(count, "count")
+    index = None if task.options.rows_by == "position" else task.rows.index
+
+    def names(rows: Ints) -> list[Any]:
+        return list((rows if index is None else index[rows]).tolist())
+
+    for _ in task.rows.map_blocks(partial(require_finite, columns=task.rows.columns)):
+        pass
+    found = []
+    for hints in task.hints:
+        if not len(axes := _axes(metric, hints)):
+            continue
+        rng, space = np.random.default_rng(task.options.random_state), space_of(model_of(metric), task, axes=axes)
+        # The axes of attributes have lost the user's units.
+        unit = fitted_unit(hints.counted().losses, space) if metric.report.parts else None
+        judge = Judge(space, hints.counted().scatters, len(task.rows), unit or 1.0, names, rng)
+        for source in hints.sources:
+            for term in source.terms:
+                if not source.weight or not term.weights.any() or term.implied:
+                    continue
+                misfits, describe = term.misfits(judge, (classes or {}).get((hints.attribute, source.name)))
+                least = SLACK * term.in_units if only_doubtful else -np.inf
+                judged = np.flatnonzero((term.weights > 0) & np.isfinite(misfits) & (misfits > least))
+                seen = set()
+                for hint in judged[np.argsort(-misfits[judged], kind="stable")[: _MOST_REPEATS * count]]:
+                    entry, rows, said, says = describe(int(hint))
+                    if (key := (frozenset(rows.tolist()), said)) in seen:
+                        continue
+                    seen.add(key)
+                    misfit = float(misfits[hint])
+                    found.append(Misfit(source.name, hints.attribute, entry, tuple(names(rows)), said, says, misfit))
+                    if len(seen) == count:
+                        break
+    return sorted(found, key=lambda record: -record.misfit)[:count]
+
+
+def _axes(metric: Metric, hints: Hints) -> Ints:
+    """The attribute's own axes; none if `n_components` dropped them. Other hints get the unnamed axes, or all."""
+    stem, names = hints.attribute or "axis", metric.axis_names
+    if hints.attribute is not None and hints.attribute not in metric.report.parts:
+        raise InputError(
+            f"the metric has no attribute {hints.attribute!r}; its axes are {listed(names)}. "
+            "Pass that attribute's constraints on their own"
+        )
+    own = {stem} if stem in names else {f"{stem}_{number + 1}" for number in range(len(names))}
+    axes = np.flatnonzero([name in own for name in names])
+    return axes if len(axes) or hints.attribute is not None else np.arange(len(names))

@@ -1,0 +1,179 @@
+"""The one loop: each round tunes, poses, solves and verifies a problem on the last round's embedding."""
+
+import time
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from sidemetric._encode.chain import Chain
+from sidemetric._hints.conflicts import warn_of_conflicts
+from sidemetric._hints.hints import Hints
+from sidemetric._model.report import Report
+from sidemetric._objective.problem import Problem
+from sidemetric._recipes.axes import collapsed, ordered, user_unit
+from sidemetric._recipes.context import Context
+from sidemetric._recipes.formulation import Formulation
+from sidemetric._recipes.outliers import without_outliers
+from sidemetric._recipes.posing import posed, require_taken
+from sidemetric._recipes.trials import NO_LEARNING
+from sidemetric._recipes.tuning import tuned
+from sidemetric._registry.plugin import name_of
+from sidemetric._registry.registry import name_or_instance
+from sidemetric._solve.choice import as_solver, choose
+from sidemetric._solve.verify import run
+from sidemetric._support.errors import FallbackWarning, InputError, warn
+from sidemetric._support.types import Matrix
+from sidemetric._support.wording import option
+from sidemetric._tasks.task import Data, Task
+
+_BEST_FIRST = ("optimal", "stationary", "inaccurate")
+
+
+@dataclass(frozen=True)
+class Posed:
+    """A round's problem, and what it was made from."""
+
+    data: Data
+    hints: Hints
+    context: Context
+    formulation: Formulation
+    shrinkage: float
+    problem: Problem
+
+
+@dataclass(frozen=True)
+class Solved:
+    """A round's answer: a factor on its frame, with the axes in order and in the user's units."""
+
+    data: Data
+    factor: Matrix
+    report: Report
+
+    def chain(self, axes: Matrix) -> Chain:
+        """The map from the user's columns to some axes of the frame."""
+        return self.data.earlier.then(self.data.points.frame.projection.then(axes))
+
+
+def screened(task: Task, *, quiet: bool = False) -> Task:
+    """The task once its hints are checked against the formulation and each other, with any outliers set aside."""
+    kept = []
+    for hints in task.hints:
+        for own in task.options.rounds:
+            require_taken(own.recipe, hints)
+        messages: list[str] = []
+        if "outliers" in task.data.round.recipe.features:
+            hints, messages = without_outliers(hints, task.data.points, task.data.setup, task.rows)
+        for message in () if quiet else messages:
+            warn(message)
+        kept.append(hints)
+    return replace(task, hints=kept)
+
+
+def last_round(data: Data, hints: Hints, *, quiet: bool = False) -> tuple[Posed, list[Report]]:
+    """The last round's problem, and the reports of the rounds that were solved on the way to it."""
+    if not quiet:
+        warn_of_conflicts(hints, data.rows)
+    reports = []
+    for own in data.options.rounds[:-1]:
+        solved = solve(_pose(data, hints, quiet), quiet=quiet)
+        data = data.after(solved.chain(solved.factor[:, : own.n_components]))
+        reports.append(solved.report)
+    return _pose(data, hints, quiet), reports
+
+
+def _pose(data: Data, hints: Hints, quiet: bool) -> Posed:
+    own, context = data.round, Context(hints, data.points, data.setup)
+    automatic = isinstance(own.shrinkage, str)
+    formulation, shrinkage = tuned(own.recipe, context, None if automatic else float(own.shrinkage))
+    if automatic and shrinkage >= NO_LEARNING and not quiet:
+        start = "the starting distance" if own.prior is None else "the prior"
+        warn(
+            f"{hints.where}nothing was learned: on held-out items the hints did not improve on {start}, so the metric "
+            f"is just that. Check the hints or add more; or to follow them anyway, pass {option('shrinkage', 0.1)}",
+            FallbackWarning,
+        )
+    return Posed(data, hints, context, formulation, shrinkage, posed(formulation, context, shrinkage))
+
+
+def solve(round_: Posed, *, quiet: bool = False) -> Solved:
+    """Run the solver that was asked for, verify its answer, and put that in the user's terms."""
+    started, data, problem, context = time.perf_counter(), round_.data, round_.problem, round_.context
+    options, where = data.options, round_.hints.where
+    solver = choose(as_solver(options.solver), problem)
+    options.tell("solving", 0, 1)
+    outcome = run(solver, problem)
+    options.tell("solving", 1, 1)
+    factor = ordered(outcome.factor, problem, context)
+    if outcome.status == "inaccurate" and not quiet:
+        warn(f"{where}the answer of solver {name_of(solver)!r} is inaccurate: {outcome.advice()}")
+    if "shrinkage" not in round_.formulation.features and not quiet and collapsed(factor, context):
+        usual = option("formulation", "regularized")
+        warn(f"{where}the embedding collapses to a point; add dissimilar pairs, or use {usual}")
+    if round_.formulation.normalized and (unit := user_unit(factor, context)) is not None:
+        factor = factor * np.sqrt(unit)
+    elif data.round.prior is not None:  # back in the prior's units
+        factor = factor / data.points.frame.projection.scale[0]
+    settled = {
+        "solver": name_or_instance(solver),
+        "formulation": name_or_instance(round_.formulation),
+        "shrinkage": round_.shrinkage,
+        "scale": "standard" if data.standardise else "none",
+    }
+    report = Report(
+        solver=name_of(solver),
+        status=outcome.status,
+        objective=outcome.certificate.objective,
+        gap=outcome.certificate.gap,
+        iterations=outcome.iterations,
+        seconds=time.perf_counter() - started,
+        shrinkage=round_.shrinkage,
+        formulation=name_of(options.recipe),
+        rank=context.dimension,
+        estimated=problem.estimate is not None,
+        options=data.round.as_dict("progress") | settled,
+    )
+    return Solved(data, factor, report)
+
+
+def solve_rounds(data: Data, hints: Hints, *, quiet: bool) -> Solved:
+    """Run every round of one problem. The report is the last round's, with what the earlier ones qualify."""
+    started = time.perf_counter()
+    posed_last, reports = last_round(data, hints, quiet=quiet)
+    solved = solve(posed_last, quiet=quiet)
+    report = replace(merged([*reports, solved.report], data), seconds=time.perf_counter() - started)
+    if reports:  # only the formulation as it was given has all the rounds
+        asked = data.options.as_dict("progress") | {"formulation": name_or_instance(data.options.recipe)}
+        report = replace(report, options=asked | {"solver": report.options["solver"]})
+    return replace(solved, report=report)
+
+
+def merged(reports: list[Report], data: Data) -> Report:
+    """The last report, with the worst status and gap of all. An option on which they differ is left as it was asked."""
+    last, asked = reports[-1], data.options.as_dict()
+    # Where tuning chose other settings for each, the formulation that offers them all stands for them.
+    asked["formulation"] = name_or_instance(data.round.recipe)
+
+    def shared(name: str, value: Any) -> bool:
+        return all(other is value or other == value for other in (report.options.get(name) for report in reports))
+
+    return replace(
+        last,
+        solver=", ".join(dict.fromkeys(report.solver for report in reports)),
+        status=max((report.status for report in reports), key=_BEST_FIRST.index),
+        gap=max(report.gap for report in reports),
+        iterations=sum(report.iterations for report in reports),
+        estimated=any(report.estimated for report in reports),
+        options={name: value if shared(name, value) else asked[name] for name, value in last.options.items()},
+    )
+
+
+def hints_of(task: Task, attribute: str | None) -> Hints:
+    """The hints of one attribute, or those outside any."""
+    for hints in task.hints:
+        if hints.attribute == attribute or (attribute is None and len(task.hints) == 1):
+            return hints
+    names = [repr(hints.attribute) for hints in task.hints if hints.attribute is not None]
+    raise InputError(
+        f"attribute is {attribute!r}; " + (f"pass one of {', '.join(names)}" if names else "there are none")
+    )

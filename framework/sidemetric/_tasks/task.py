@@ -1,0 +1,155 @@
+"""The first half of every job: from the user's arguments to framed items and lowered hints."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from sidemetric._data.array import ArrayRows
+from sidemetric._data.open import open_rows
+from sidemetric._data.rows import Rows
+from sidemetric._encode.chain import Chain
+from sidemetric._encode.frame import fit_frame, means_and_spreads, unchanged_frame
+from sidemetric._encode.points import Points
+from sidemetric._encode.projection import Projection
+from sidemetric._hints.hints import Hints
+from sidemetric._hints.items import Items
+from sidemetric._hints.lower import lower
+from sidemetric._model.fingerprint import marked_rows
+from sidemetric._model.metric import model_of
+from sidemetric._recipes.setup import Setup
+from sidemetric._support.errors import InputError, listed
+from sidemetric._support.types import Floats, Mask
+from sidemetric._tasks.options import Options
+
+
+@dataclass(frozen=True)
+class Data:
+    """The items as one round sees them. `learned` is what the rounds before it have made of the user's columns."""
+
+    rows: Rows
+    options: Options
+    number: int = 0
+    learned: Chain | None = None
+
+    @classmethod
+    def of(cls, X: Any, options: Options) -> "Data":
+        """Open the items, with their columns in the order of the prior's if there is one."""
+        rows, _ = open_rows(X), options.rounds
+        if options.prior is not None:
+            prior = model_of(options.prior)
+            if rows.columns and prior.columns and (new := [name for name in rows.columns if name not in prior.columns]):
+                raise InputError(f"the prior knows nothing of the columns {listed(map(repr, new))}; leave them out")
+            rows = prior.open(rows if rows.columns in (None, prior.columns) else X)
+            if rows.columns and prior.columns not in (None, rows.columns):
+                raise InputError(f"the prior's columns are {listed(prior.columns or ())}; give those, in that order")
+        if len(rows) < 2:
+            raise InputError(f"there are {len(rows)} items; a distance needs at least 2")
+        return cls(rows, options)
+
+    @property
+    def round(self) -> Options:
+        """The options of this round."""
+        return self.options.rounds[self.number]
+
+    @cached_property
+    def earlier(self) -> Chain:
+        """The map from the user's columns to what this round's frame takes."""
+        if self.learned is not None or self.round.prior is None:
+            return self.learned or Chain()
+        prior = model_of(self.round.prior)
+        if self.round.structure == "columns" and (loadings := prior.chain.loadings) is not None:
+            return Chain((Projection(prior.means, np.sqrt((loadings * loadings).sum(axis=1))),))
+        return prior.chain
+
+    @property
+    def standardise(self) -> bool:
+        """Whether columns are standardised. By default wide sparse ones are not: rare words would weigh the most."""
+        own = self.round
+        unscaled = not own.recipe.normalized or own.kernel == "precomputed" or self.rows.wide_sparse
+        return own.prior is None and (own.scale == "standard" or (own.scale == "auto" and not unscaled))
+
+    @property
+    def setup(self) -> Setup:
+        return Setup(self.options.random_state, self.standardise, self.round.prior is not None, self.options.tell)
+
+    @cached_property
+    def moments(self) -> tuple[Floats, Floats]:
+        """The means and standard deviations of the user's columns."""
+        return (
+            means_and_spreads(self.rows) if self.earlier.steps else (self.points.frame.means, self.points.frame.spreads)
+        )
+
+    @cached_property
+    def points(self) -> Points:
+        """The items in the frame, which is fitted on first use."""
+        own, rows = self.round, self.earlier.of(self.rows)
+        own.tell("reading items", 0, 1)
+        if own.prior is not None:
+            _ = self.moments  # which names a bad cell by the user's column
+            frame = unchanged_frame(rows)
+        else:
+            frame = fit_frame(
+                rows,
+                standardise=self.standardise,
+                normalise=own.recipe.normalized,
+                by_column=own.structure == "columns",
+                kernel=own.kernel,
+                kernel_params=own.kernel_params,
+                seed=own.random_state,
+            )
+        points = Points(rows, frame, by_column=own.structure == "columns")
+        own.tell("reading items", 1, 1)
+        return points
+
+    def items(self) -> Items:
+        """A fresh Items, so that no constraint's random draws depend on another's."""
+        return Items(self.rows, lambda: self.points, self.options.rows_by, self.options.random_state)
+
+    def after(self, learned: Chain) -> "Data":
+        """The items as the next round sees them."""
+        return replace(self, number=self.number + 1, learned=learned)
+
+    @property
+    def is_square(self) -> bool:
+        """Whether the columns stand for these same rows, as those of a precomputed kernel do."""
+        return self.round.kernel == "precomputed" and self.round.prior is None
+
+
+@dataclass(frozen=True)
+class Task:
+    """Items, and the hints of each problem: one for each attribute, and one for the other constraints."""
+
+    data: Data
+    hints: list[Hints]
+
+    def __post_init__(self) -> None:
+        # A table that is read in passes fetches every row that will be wanted in the first of them.
+        self.rows.expect(marked_rows(len(self.rows)))
+        for term in (term for hints in self.hints for term in hints.terms if term.grouping() is None):
+            self.rows.expect(term.rows())
+
+    @classmethod
+    def of(cls, X: Any, constraints: Any, options: Options) -> "Task":
+        """Open the items and lower the constraints."""
+        data = Data.of(X, options)
+        if options.rows_by == "label" and data.rows.index is None:
+            raise InputError("rows_by='label' needs a pandas DataFrame, whose index holds the labels")
+        return cls(data, lower(constraints, data.items))
+
+    @property
+    def rows(self) -> Rows:
+        return self.data.rows
+
+    @property
+    def options(self) -> Options:
+        return self.data.options
+
+    def select(self, rows: Mask) -> "Task":
+        """The task on just these rows, with the hints that lie wholly among them, a frame of its own and no progress."""
+        kept = np.flatnonzero(rows)
+        chosen = self.rows.select(kept)
+        if self.data.is_square:
+            chosen = ArrayRows(self.rows.take(kept)[:, kept], None, chosen.index)
+        return Task(Data(chosen, replace(self.options, progress=None)), [hints.select(rows) for hints in self.hints])

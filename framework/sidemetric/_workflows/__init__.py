@@ -1,1 +1,0 @@
-"""Whole jobs, which drive the stages in order: learn, compare, evaluate and their kin."""

@@ -1,0 +1,143 @@
+"""The checks that every formulation should pass."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from sidemetric._hints.constraint import Constraint
+from sidemetric._hints.hints import Hints
+from sidemetric._hints.lower import as_list
+from sidemetric._model.metric import Metric
+from sidemetric._recipes.formulation import ABILITIES, HINT_KINDS, Formulation
+from sidemetric._recipes.trials import NO_LEARNING
+from sidemetric._registry.plugin import name_of
+from sidemetric._solve.solver import Solver
+from sidemetric._support.errors import InputError, SidemetricWarning, did_you_mean
+from sidemetric._support.types import Floats
+from sidemetric._tasks.compare import compare
+from sidemetric._tasks.learn import fit
+from sidemetric._tasks.options import Options
+from sidemetric._tasks.task import Task
+from sidemetric.testing._checklist import Skipped, require, run_checks
+
+_CHECKS = ("features", "solvers", "deterministic", "hints", "columns", "shrinkage", "prior")
+
+
+def check_formulation(
+    formulation: str | type[Formulation] | Formulation,
+    X: Any,
+    constraints: Constraint | Iterable[Constraint],
+    *,
+    solvers: Iterable[str | Solver] | None = None,
+    **options: Any,
+) -> dict[str, str]:
+    """Check that a formulation keeps the plugin contract, and fail with every check that it does not pass.
+
+    Parameters
+    ----------
+    formulation : a registered name, a Formulation class or an instance
+    X, constraints
+        A small table, and hints on it that the formulation takes. Give a constraint of each kind that it declares.
+    solvers : names or Solver instances, optional
+        By default, every registered solver.
+    **options
+        The other options of `learn`.
+
+    Returns
+    -------
+    dict
+        "passed", or "skipped: " and the reason, for each of "features", "solvers", "deterministic", "hints",
+        "columns", "shrinkage" and "prior".
+    """
+    __tracebackhide__ = True
+    built = formulation() if isinstance(formulation, type) and issubclass(formulation, Formulation) else formulation
+    checks = _Checks(X, as_list(constraints), solvers, {**options, "formulation": built})
+    with warnings.catch_warnings(action="ignore", category=SidemetricWarning):
+        return run_checks(f"the formulation {name_of(checks.recipe)!r}", {n: getattr(checks, n) for n in _CHECKS})
+
+
+class _Checks:
+    def __init__(
+        self, X: Any, constraints: list[Constraint], solvers: Iterable[str | Solver] | None, options: dict[str, Any]
+    ) -> None:
+        self._X, self._constraints, self._solvers, self._options = X, constraints, solvers, options
+        self.recipe = Options.of(options).recipe
+
+    def _task(self, **changes: Any) -> Task:
+        return Task.of(self._X, self._constraints, Options.of(self._options | changes))
+
+    def _distances(self, metric: Metric) -> Floats:
+        distances = metric.pairwise(self._X)
+        return distances / (np.linalg.norm(distances) or 1.0)
+
+    def _apart(self, first: Metric, second: Metric) -> float:
+        return float(np.linalg.norm(self._distances(first) - self._distances(second)))
+
+    def _declared(self, feature: str) -> None:
+        if feature not in self.recipe.features:
+            raise Skipped(f"it does not declare {feature!r}")
+
+    def features(self) -> None:
+        known = {*HINT_KINDS, *ABILITIES}
+        for feature in sorted(frozenset(self.recipe.features) - known):
+            raise AssertionError(f"it declares the unknown feature {feature!r}{did_you_mean(feature, known)}")
+        self._metric = fit(self._task())
+
+    def solvers(self) -> None:
+        result = compare(self._X, self._constraints, solvers=self._solvers, **self._options)
+        statuses = {run.status for run in result.runs} - {"refused"}
+        require(
+            statuses and statuses <= {"optimal", "stationary"}, f"not every able solver solved its problem\n{result}"
+        )
+
+    def deterministic(self) -> None:
+        again = fit(Task.of(self._X, self._constraints, Options.of(self._metric.report.options)))
+        require(
+            self._apart(again, self._metric) < 1e-9, "a second fit, with the options of the first, gave another metric"
+        )
+
+    def hints(self) -> None:
+        task = self._task(shrinkage=self._metric.report.options["shrinkage"])
+        moved, usual = np.random.default_rng(0).permutation(len(task.rows)), fit(task)
+        for source in (source for hints in task.hints for source in hints.sources if source.weight):
+            changed = replace(source, terms=tuple(term.renumbered(moved) for term in source.terms))
+            problems = [
+                Hints(tuple(changed if s is source else s for s in h.sources), h.attribute, h.dims) for h in task.hints
+            ]
+            try:
+                ignored = self._apart(fit(replace(task, hints=problems)), usual) < 1e-9
+            except InputError:
+                continue  # it noticed them
+            require(
+                not ignored, f"it ignores the hints of {source.name!r}; use them, or take their kind out of features"
+            )
+
+    def columns(self) -> None:
+        self._declared("columns")
+        metric = fit(self._task(structure="columns"))
+        require(metric.report.status != "inaccurate", f"with structure='columns' the fit is {metric.report}")
+        require(
+            np.allclose(metric.matrix, np.diag(np.diag(metric.matrix)), atol=0), "a round undid structure='columns'"
+        )
+
+    def shrinkage(self) -> None:
+        self._declared("shrinkage")
+        task = self._task(shrinkage=NO_LEARNING)
+        start = task.data.points.take(np.arange(len(task.rows)))
+        expected = np.linalg.norm(start[:, None] - start, axis=2)
+        require(
+            np.linalg.norm(self._distances(fit(task)) - expected / np.linalg.norm(expected)) < 1e-2,
+            "a large shrinkage must give the starting distance, for that is how tuning falls back to it",
+        )
+
+    def prior(self) -> None:
+        self._declared("prior")
+        other = fit(self._task(scale="none", structure="full", formulation="regularized", shrinkage=NO_LEARNING))
+        own = fit(self._task(formulation="regularized", shrinkage=1e-3))
+        require(
+            self._apart(*(fit(self._task(prior=prior)) for prior in (own, other))) > 1e-4,
+            "two different priors gave the same metric; hold A near context.identity, or take 'prior' out of features",
+        )

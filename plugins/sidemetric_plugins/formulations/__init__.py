@@ -1,0 +1,14 @@
+"""The built-in formulations, one a file."""
+
+import sidemetric as sm
+from sidemetric_plugins.formulations.classic import Classic
+from sidemetric_plugins.formulations.itml import Itml
+from sidemetric_plugins.formulations.lmnn import Lmnn
+from sidemetric_plugins.formulations.mmc import Mmc
+from sidemetric_plugins.formulations.regularized import Regularized
+from sidemetric_plugins.formulations.whitened import Whitened
+
+
+@sm.hookimpl
+def sidemetric_formulations() -> list[type[sm.Formulation]]:
+    return [Classic, Itml, Lmnn, Mmc, Regularized, Whitened]
