@@ -3,11 +3,15 @@
 from functools import cache
 
 import numpy as np
+import pytest
 
 import sidemetric as sm
 import sidemetric_plugins as plugins
 
 SOLVERS = ("eigen", "lbfgs", "scs", "clarabel")
+
+#: For tests whose hints are too few or too random to learn from, and that are about something else.
+may_learn_nothing = pytest.mark.filterwarnings("ignore:.*nothing was learned")
 
 
 def blobs(seed=0):

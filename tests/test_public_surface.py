@@ -34,7 +34,7 @@ def describe(path, thing):
         yield f"{path}: {', '.join(base.__name__ for base in thing.__bases__)}"
     else:
         # Users receive these and never build them.
-        made_by_core = thing in (sm.Metric, sm.Items, sm.Report, sm.Problem, sm.Comparison, sm.Evaluation)
+        made_by_core = thing in (sm.Metric, sm.Items, sm.Context, sm.Report, sm.Problem, sm.Comparison, sm.Evaluation)
         yield path + ("" if made_by_core else signature(thing))
         ours = [base for base in thing.__mro__ if base.__module__.startswith("sidemetric")]
         names = {name for base in ours for name in vars(base)}
@@ -50,9 +50,12 @@ def surface():
     registry = sm.Registry()
     for name in ("clarabel", "eigen", "lbfgs", "scs"):
         yield f"solver {name}{signature(type(registry.solver(name)))}"
+    for name in ("classic", "itml", "lmnn", "mmc", "regularized", "whitened"):
+        yield f"formulation {name}{signature(type(sm.formulation(name)))}"
+    for name in ("huber", "linear_hinge", "logistic", "softmax", "squared", "squared_hinge"):
+        yield f"loss {name}{signature(type(sm.loss(name)))}"
     for name, command in sorted(typer.main.get_command(app).commands.items()):
-        for parameter in command.params:
-            yield f"$ sidemetric {name} {' '.join(parameter.opts)}"
+        yield from sorted(f"$ sidemetric {name} {' '.join(parameter.opts)}" for parameter in command.params)
 
 
 def test_the_public_surface_is_as_released():

@@ -7,7 +7,7 @@ from scipy.linalg import sqrtm
 from scipy.spatial.distance import cdist
 
 import sidemetric as sm
-from samples import class_pairs
+from samples import class_pairs, may_learn_nothing
 from sidemetric_plugins import Pairs
 
 
@@ -23,6 +23,7 @@ def test_distances_between_training_rows_match_the_full_problem():
     np.testing.assert_allclose(metric.pairwise(X), cdist(Z, Z, "mahalanobis", VI=A.real), atol=1e-8)
 
 
+@may_learn_nothing
 def test_forty_thousand_columns_need_no_square_array():
     X = np.random.default_rng(0).normal(size=(60, 40_000))
     tracemalloc.start()

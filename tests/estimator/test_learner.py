@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import sidemetric as sm
-from samples import blobs
+from samples import blobs, may_learn_nothing
 from sidemetric.sklearn import MetricLearner
 from sidemetric_plugins import Attributes, Coordinates, Labels, Pairs
 
@@ -22,6 +22,7 @@ X, y = FRAME.to_numpy(), SERIES.to_numpy()
 PAIRS = Pairs([(0, 1), (60, 61), (140, 150)], [(0, 60), (61, 140)])
 
 
+@may_learn_nothing
 def test_scikit_learns_contract():
     statuses = [result["status"] for result in check_estimator(MetricLearner(), on_skip=None)]
     assert statuses.count("passed") > 40

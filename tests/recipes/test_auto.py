@@ -1,5 +1,7 @@
 """shrinkage="auto", against planted answers and the starting distance."""
 
+import warnings
+
 import numpy as np
 import pytest
 from scipy import linalg
@@ -48,9 +50,13 @@ def test_hints_that_mean_nothing_leave_the_starting_distance(kind):
     pairs = random_pairs(300, 200)
     unchanged = 0
     for seed in range(5):
-        metric = sm.learn(X, hints_from(kind, np.random.default_rng(seed).permutation(y)))
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            metric = sm.learn(X, hints_from(kind, np.random.default_rng(seed).permutation(y)))
         ratios = lengths(metric.transform(X), pairs) / lengths(X / X.std(axis=0), pairs)
-        unchanged += np.ptp(ratios) < 1e-4 * ratios.mean() and "starting distance" in str(metric.report)
+        same = np.ptp(ratios) < 1e-4 * ratios.mean()
+        assert ("starting distance" in str(metric.report)) == same
+        assert any("nothing was learned" in str(each.message) for each in caught) == same
+        unchanged += same
     assert unchanged >= 4
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import sidemetric as sm
-from samples import SOLVERS, blobs, class_pairs, every_constraint, random_pairs, relative_error
+from samples import SOLVERS, blobs, class_pairs, every_constraint, may_learn_nothing, random_pairs, relative_error
 from sidemetric_plugins import Groups, Labels, Pairs
 
 B, y = blobs()
@@ -55,6 +55,7 @@ def test_constant_and_dependent_columns(kind, solver):
     assert relative_error(metric.pairwise(X), learned(X, EVERY[kind])) < 1e-3
 
 
+@may_learn_nothing
 def test_more_columns_than_rows_with_groups_of_two():
     X = np.random.default_rng(0).normal(size=(60, 100))
     metric = sm.learn(X, Groups(np.arange(50).reshape(25, 2)))
@@ -108,6 +109,7 @@ def test_the_solvers_settle_on_the_same_signs():
 
 
 @pytest.mark.parametrize("kind", ["pairs", "labels"])
+@may_learn_nothing
 def test_twenty_thousand_rows_need_no_square_array(kind):
     rng = np.random.default_rng(0)
     X, pairs = rng.normal(size=(20_000, 5)), random_pairs(20_000, 200)

@@ -109,7 +109,7 @@ class HintFlags:
         list[str] | None,
         Option(
             metavar="[NAME=]LOSS",
-            help="The loss, such as huber, for the side information with this SOURCE or KIND, or for all that it suits.",
+            help="The loss, such as huber, for the hints with this SOURCE or KIND, or for all that it suits.",
         ),
     ] = None
     columns: Annotated[

@@ -46,8 +46,8 @@ class Neighbors(Command, FileFlags):
 
         if self.query not in (None, STANDARD) and not os.path.exists(split_part(self.query or "")[0]):
             raise InputError(
-                f"--query takes a file of items, and there is no file {self.query!r}. For one item's neighbours, leave --query "
-                "out and look for its id in the query column, or save its row under the header as a file"
+                f"--query takes a file of items, and there is no file {self.query!r}. For one item's neighbours, "
+                "leave --query out and look for its id in the query column, or save its row under the header as a file"
             )
         form = checked_format(self.output, [self.model, self.items, *filter(None, [self.query])], console)
         metric = sm.load(self.model)

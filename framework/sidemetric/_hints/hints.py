@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 import numpy as np
 
@@ -39,7 +40,7 @@ class Source:
         return (test for test in self._tests(fold) if test.weights.any())
 
     def _tests(self, fold: Fold) -> Iterator[Test]:
-        first_id = dict(zip(self.terms, np.cumsum([0, *map(len, self.terms)]).tolist(), strict=False))
+        first_id = dict(zip(self.terms, accumulate(map(len, self.terms), initial=0), strict=False))
         for term in self.terms:
             yield from term.tests(first_id[term], fold)
         if ranked := [(term, first_id[term]) for term in self.scatters if AUC in term.measures()]:

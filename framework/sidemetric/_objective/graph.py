@@ -40,6 +40,11 @@ class PairGraph:
         """The multiplications in one `project`."""
         return int(self._rows.size * self._rows.shape[1])
 
+    @property
+    def _is_small(self) -> bool:
+        """Whether cutting a product into blocks and strips would cost more than it saves."""
+        return self._rows.size <= _THREAD_CELLS and self._rows.shape[1] <= _STRIP
+
     @cached_property
     def squares(self) -> Floats:
         """(pairs, d): each δ squared, which is all that a diagonal metric needs."""
@@ -71,6 +76,8 @@ class PairGraph:
         """
         if factor is None:
             return self._rows
+        if self._is_small and dtype is None:
+            return self._rows @ factor
         result = np.empty((len(self._rows), factor.shape[1]), dtype or self._rows.dtype)
 
         def fill(block: slice) -> None:
@@ -90,6 +97,8 @@ class PairGraph:
 
     def squared(self, projected: Floats) -> Floats:
         """δᵀAδ for each pair."""
+        if self._pattern is None and self._is_small:
+            return row_norms_squared(projected).astype(float, copy=False)
         result, width = np.empty(len(self._first)), projected.shape[1]
         parts = row_blocks(len(result), width, 4 * _THREAD_CELLS)
         # Small temporaries are reused by the allocator without page faults, but threads need longer turns than that.
@@ -107,6 +116,8 @@ class PairGraph:
         """(Σ c δδᵀ) L; with `lower`, only its lower triangle is sure to be filled."""
         coefficients = coefficients.astype(self._rows.dtype, copy=False)
         laplacian = None if self._pattern is None else self._laplacian(coefficients)
+        if self._is_small:
+            return self._rows.T @ (coefficients[:, None] * projected if laplacian is None else laplacian @ projected)
 
         def part(block: slice) -> Floats:
             if laplacian is None:

@@ -19,7 +19,7 @@ QUADRATIC = frozenset({"squared", "hinge"})
 class Part:
     """The hints that share a loss. They add ``scale**2 * weights @ loss.value(r[rows] / scale)`` to the objective.
 
-    `rows` indexes the hints. For a loss over sets it is a table of hints, with a set in each row and a weight for each set.
+    `rows` indexes the hints. For a loss over sets it is a table with a set in each row, and each set has one weight.
     """
 
     loss: Loss
@@ -121,9 +121,11 @@ class Losses:
         """Half the second derivative for each hint, raised where it is flat, for such a hint may soon be bent."""
         result = np.empty(len(residuals))
         for part in self.parts:
-            bend = np.nan_to_num(part.loss.curvature(part.own(residuals)), posinf=0) / 2
-            usual = float(np.mean(bend, where=bend > 0)) if (bend > 0).any() else 1.0
-            result[part.rows] = part.per_slope / part.scale * np.where(bend > 0, bend, 0.02 * usual)
+            bend = part.loss.curvature(part.own(residuals))
+            bent = (bend > 0) & (bend < np.inf)
+            if not bent.all():
+                bend = np.where(bent, bend, 0.02 * (bend[bent].mean() if bent.any() else 2.0))
+            result[part.rows] = part.per_slope * bend / (2 * part.scale)
         return result
 
     def tangent(self, residuals: Floats, multipliers: Floats | None = None) -> Tangent:

@@ -10,7 +10,7 @@ from sidemetric._support.types import Floats, Matrix
 
 
 def ordered(factor: Matrix, problem: Problem, context: Context) -> Matrix:
-    """Rotate a square factor, or reorder a diagonal one, so that its first axes matter most. Distances are unchanged."""
+    """Rotate a square factor, or reorder a diagonal one, so that its first axes matter most."""
     if problem.blocks is not None:
         variances = factor.diagonal() ** 2 * context.covariance.diagonal()
         close, far = (np.ones(len(variances)), variances) if problem.contrast is None else _sides(problem)

@@ -80,7 +80,7 @@ class Context:
         return self._points.squared(np.asarray(pairs, dtype=np.intp))
 
     def pairs(self, most: int = 1000) -> tuple[Pull, Push]:
-        """Every similar pair and every dissimilar pair, with weights. Groups and classes give `most` each, at random."""
+        """The similar pairs and the dissimilar pairs, with weights. Groups and classes give `most` each, at random."""
         rng, sides = np.random.default_rng(self._setup.seed), []
         for pulls in (True, False):
             listed = [

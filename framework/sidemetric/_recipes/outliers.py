@@ -1,7 +1,8 @@
 """Finding known distances that are so much too large that least squares would follow them and little else.
 
-A distance is suspect if it is far larger than most of its term's. It is an outlier if a metric that was fitted without
-it, but with other suspects, still puts its rows far closer. So a few truly distant pairs vouch for each other.
+A distance is suspect if it is far larger than most of its term's, both as it stands and beside its rows' starting
+distance. It is an outlier if a metric that was fitted without it, but with other suspects, still puts its rows far
+closer. So a few truly distant pairs vouch for each other.
 """
 
 from dataclasses import replace
@@ -52,7 +53,9 @@ def _outliers(term: Residuals, points: Points, setup: Setup) -> Floats:
     usable = (term.weights > 0) & (stated > 0) & ~(term.hinge & (term.target > 0))
     if usable.sum() < _FEWEST_HINTS:
         return found
-    suspect = usable & (stated > _SUSPECT * np.quantile(stated[usable], 0.75, method="lower"))
+    if (suspect := _far_above(stated, usable)).any():
+        start = _distances(term, abs(term.matrix) @ points.squared(term.pairs))
+        suspect &= _far_above(stated / np.maximum(start, 1e-150), usable)
     # A very large outlier inflates the fit and so hides a lesser one, until it is gone.
     for _ in range(_MOST_PASSES if suspect.any() else 0):
         before, half = np.isnan(found), _halves(term, suspect)
@@ -67,13 +70,17 @@ def _outliers(term: Residuals, points: Points, setup: Setup) -> Floats:
     return found
 
 
+def _far_above(values: Floats, among: Mask) -> Mask:
+    return np.asarray(among & (values > _SUSPECT * np.quantile(values[among], 0.75, method="lower")))
+
+
 def _distances(term: Residuals, squared: Floats) -> Floats:
     sizes = abs(term.matrix).sum(axis=1)
     return np.sqrt(squared / np.where(sizes > 0, sizes, np.inf))
 
 
 def _halves(term: Residuals, suspect: Mask) -> Mask:
-    """Splits the suspects in two. Those that share a row stay together, since one wrong position may explain them all."""
+    """Half of the suspects. Those that share a row stay together, since one wrong position may explain them all."""
     half = np.zeros(len(term), dtype=bool)
     ends = term.pairs[term.matrix.indices[term.matrix.indptr[:-1][suspect]]]
     busiest = ends[np.arange(len(ends)), np.bincount(ends.ravel())[ends].argmax(axis=1)]

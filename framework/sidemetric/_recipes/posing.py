@@ -24,7 +24,8 @@ def require_taken(formulation: Formulation, hints: Hints) -> None:
             takes = "; ".join(words for each, words in HINT_KINDS.items() if each in formulation.features)
             raise InputError(
                 f"{hints.where}{source.name}: the formulation {name_of(formulation)!r} cannot learn from "
-                f"{HINT_KINDS[kind]}, only from: {takes}. Leave those out, or use {option('formulation', 'regularized')}"
+                f"{HINT_KINDS[kind]}, only from: {takes}. Leave those out, or use "
+                f"{option('formulation', 'regularized')}"
             )
 
 

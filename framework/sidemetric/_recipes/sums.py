@@ -53,7 +53,9 @@ def stacked(terms: Sequence[Residuals], shares: Sequence[float], points: Points)
     """The terms' hints as one stack of losses, with each term's weights times its share."""
     return Losses(
         PairGraph(*points.named_by(np.concatenate([term.pairs for term in terms]))),
-        sparse.csr_array(sparse.block_diag([term.matrix for term in terms], format="csr")),
+        terms[0].matrix.copy()
+        if len(terms) == 1
+        else sparse.csr_array(sparse.block_diag([t.matrix for t in terms], "csr")),
         np.concatenate([term.target for term in terms]),
         np.concatenate([share * term.weights for term, share in zip(terms, shares, strict=True)]),
         tuple(stacked_parts(terms, shares)),
@@ -62,7 +64,7 @@ def stacked(terms: Sequence[Residuals], shares: Sequence[float], points: Points)
 
 @dataclass(frozen=True)
 class Stack:
-    """A problem's losses. `in_units` marks the hints whose targets came in the user's units and were divided by `unit`."""
+    """A problem's losses. `in_units` marks the targets that came in the user's units and were divided by `unit`."""
 
     losses: Losses
     in_units: Mask
@@ -96,17 +98,18 @@ class Stack:
 
 def _unit(losses: Losses, terms: Sequence[Residuals], in_units: Mask) -> float:
     """The mean target over the mean squared distance of the same pairs in the frame."""
-    sizes = [np.abs(term.target) for term in terms]
-    # The outliers that a robust loss is meant for must not set the scale, and nor must an upper bound that means "none".
-    caps = [(9 if not term.quadratic else 1e4 if term.hinge else np.inf) for term in terms]
-    sizes = [
-        np.minimum(own, cap * (np.quantile(own, 0.75, method="lower") or np.inf))
-        for own, cap in zip(sizes, caps, strict=True)
-    ]
     weights, graph = losses.weights * in_units, losses.graph
-    wanted = float(weights @ np.concatenate(sizes))
+    wanted = float(weights @ np.concatenate([_capped(term) for term in terms]))
     present = float(weights @ (abs(losses.matrix) @ graph.squared(graph.project(None))))
     return wanted / present if wanted and present else 1.0
+
+
+def _capped(term: Residuals) -> Floats:
+    """The sizes of the targets. Outliers under a robust loss, and upper bounds that mean "none", set no scale."""
+    sizes = np.abs(term.target)
+    if not term.in_units or (term.quadratic and not term.hinge):
+        return sizes
+    return np.minimum(sizes, (1e4 if term.quadratic else 9) * (np.quantile(sizes, 0.75, method="lower") or np.inf))
 
 
 def _rescaled(losses: Losses, which: Mask, factor: float) -> Losses:

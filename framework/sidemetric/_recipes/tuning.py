@@ -53,7 +53,7 @@ def tuned(formulation: Formulation, context: Context, shrinkage: float | None) -
 
 
 def _usual_unless_refuted(formulation: Formulation, trials: Trials, tell: Progress) -> float:
-    """Held-out pairs are a noisy guide to neighbour accuracy, and a worse one than the usual α, so they only veto it."""
+    """Held-out pairs are a noisier guide to neighbour accuracy than the usual α is, so they only veto it."""
     scores = {}
     for multiple in _AROUND_USUAL:
         scores[multiple] = trials.scores(formulation, multiple)

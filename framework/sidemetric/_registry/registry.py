@@ -92,16 +92,16 @@ class Registry:
         """Build a solver by name."""
         return cast("Solver", self._build("solver", name, (), options))
 
-    def _in_force(self) -> list[Entry]:
-        """Each class once, without the built-ins whose names another plugin has taken."""
-        taken = {(entry.kind, entry.name) for entry in self._entries if not _yields(entry)}
-        return list({e.cls: e for e in self._entries if not _yields(e) or (e.kind, e.name) not in taken}.values())
+    def _named(self, kind: str | None, name: str) -> list[Entry]:
+        """The classes with a name, each once, without a built-in that yields to the others."""
+        found = {entry.cls: entry for entry in self._entries if entry.name == name and entry.kind == kind}.values()
+        return [entry for entry in found if not _yields(entry)] or list(found)
 
     def _names(self, kind: str) -> tuple[str, ...]:
         return tuple(sorted({entry.name for entry in self._entries if entry.kind == kind}))
 
     def _find(self, kind: str, name: str) -> type:
-        found = [entry for entry in self._in_force() if (entry.kind, entry.name) == (kind, name)]
+        found = self._named(kind, name)
         if len(found) > 1:
             raise PluginError(_clash(found))
         if found:
@@ -154,7 +154,9 @@ def current() -> Registry:
 
 def catalogue() -> tuple[list[Entry], list[Failure]]:
     """The plugins in force, and those that failed to load."""
-    return current()._in_force(), current()._failures
+    registry = current()
+    names = [(kind, name) for kind in KINDS for name in registry._names(kind)]
+    return [entry for kind, name in names for entry in registry._named(kind, name)], registry._failures
 
 
 def find(kind: str, name: str) -> Any:
@@ -185,8 +187,7 @@ def resolved(kind: str, given: object) -> Any:
 
 def name_or_instance(plugin: Plugin) -> Any:
     """A plugin's name, if building it by that name gives the same; otherwise the plugin itself."""
-    key = plugin_kind(type(plugin)), name_of(plugin)
-    named = [entry.cls for entry in catalogue()[0] if (entry.kind, entry.name) == key]
+    named = [entry.cls for entry in current()._named(plugin_kind(type(plugin)), name_of(plugin))]
     return plugin.name if named == [type(plugin)] and spelling(plugin) == plugin.name else plugin
 
 

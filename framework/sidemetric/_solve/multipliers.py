@@ -10,13 +10,15 @@ import numpy as np
 
 from sidemetric._objective.gap import certify, structure_of
 from sidemetric._objective.loss import Loss
-from sidemetric._objective.losses import Losses, Part
+from sidemetric._objective.losses import Losses
 from sidemetric._objective.structure import Structure
 from sidemetric._solve.smooth import Budget, Progressed, on_smooth
+from sidemetric._support.sampling import thinned
 from sidemetric._support.types import Floats, Mask
 
 _FIRST_STEP, _LEAST_STEP = 1.0, 1e-2
 _ROOM = 0.3
+_SAMPLE = 100_000
 _MOST_IDLE_ROUNDS = 30
 
 
@@ -45,31 +47,42 @@ def with_multipliers(structure: Structure, point: Floats, tol: float, budget: Bu
     """Descend on a problem with kinked losses until its gap is within `tol`."""
     assert structure.losses is not None
     losses, step, gap, idle = structure.losses, _FIRST_STEP, 1.0, 0
-    residuals, multipliers = losses.residuals(structure.squared(point)), np.zeros(len(losses.target))
-    best, working = Progressed(point), np.zeros(len(residuals), dtype=bool)
+    multipliers, working = np.zeros(len(losses.target)), np.zeros(len(losses.target), dtype=bool)
+    if len(working) > 2 * _SAMPLE and all(part.loss.one_sided and not part.loss.over_sets for part in losses.parts):
+        # At the start most hints press, and at the end few do. A sample of them leads to where it is few.
+        sampled = _subset(losses, thinned(~working, np.random.default_rng(0), _SAMPLE), len(working) / _SAMPLE)
+        point = _descended(structure, _smoothed(sampled, 0 * sampled.target, step), point, gap, budget)
+    residuals, best, least = losses.residuals(structure.squared(point)), Progressed(point), np.inf
     while budget.remains() and idle < _MOST_IDLE_ROUNDS:
         working = _pressing(losses, residuals, _ROOM) | (multipliers != 0) | (working & _pressing(losses, residuals, 1))
         working[residuals.argmax()] = True
         while True:
-            smooth = _smoothed(losses, working, multipliers, step)
-            inner = Budget(budget.iterations - budget.used, budget.deadline)
-            aim = gap / 10 if structure.barrier else gap / 30
-            point = on_smooth(structure_of(replace(structure.problem, losses=smooth)), point, aim, inner, None).point
-            budget.used += inner.used
+            own = _subset(losses, working)
+            smooth = _smoothed(own, multipliers[working], step)
+            point = _descended(structure, smooth, point, gap, budget)
             residuals = losses.residuals(structure.squared(point))
             if not (_pressing(losses, residuals, 0) & ~working).any() or not budget.remains():
                 break
             working |= _pressing(losses, residuals, _ROOM)
         multipliers = np.zeros(len(residuals))
         multipliers[working] = smooth.evaluate(residuals[working])[1]
-        certificate = certify(structure, point, multipliers)
-        idle = 0 if certificate.gap < 0.9 * gap else idle + 1
-        if best.certificate is None or certificate.gap <= best.certificate.gap:
-            best = Progressed(point, certificate, multipliers)
-        if certificate.gap <= tol:
+        # The other hints add nothing to the objective or the bound, so the working ones show the whole gap.
+        found = certify(structure_of(replace(structure.problem, losses=own)), point, multipliers[working]).tangent_gap
+        if found <= least:
+            best, least = Progressed(point, None, multipliers), found
+        if found <= tol / 2:
             break
-        gap, step = min(gap, certificate.gap) * (0.7 if idle else 1), max(step / 2, _LEAST_STEP)
+        idle = 0 if found < 0.9 * gap else idle + 1
+        gap, step = min(gap, found) * (0.5 if idle else 1), max(step / 2, _LEAST_STEP)
     return best
+
+
+def _descended(structure: Structure, losses: Losses, point: Floats, gap: float, budget: Budget) -> Floats:
+    """The point after a descent on smooth losses that is well within the present gap."""
+    inner, problem = Budget(budget.iterations - budget.used, budget.deadline), replace(structure.problem, losses=losses)
+    point = on_smooth(structure_of(problem), point, gap / 30, inner, None).point
+    budget.used += inner.used
+    return point
 
 
 def _pressing(losses: Losses, residuals: Floats, room: float) -> Mask:
@@ -81,16 +94,21 @@ def _pressing(losses: Losses, residuals: Floats, room: float) -> Mask:
     return pressing
 
 
-def _smoothed(losses: Losses, working: Mask, multipliers: Floats, step: float) -> Losses:
-    """The working hints, with an envelope in place of each kinked loss."""
-    parts: list[Part] = []
-    position = np.cumsum(working) - 1
+def _subset(losses: Losses, hints: Mask, factor: float = 1.0) -> Losses:
+    """Some of the hints, which split no set, with their parts' weights times a factor."""
+    position, parts = np.cumsum(hints) - 1, []
     for part in losses.parts:
-        kept = working[part.rows].reshape(len(part.weights), -1)[:, 0]
-        loss = part.loss
-        if "kinked" in loss.features:
-            loss = _Envelope(loss, (multipliers[part.rows] / part.per_slope)[kept], step)
-        if kept.any():
-            rows = position[part.rows][kept]
-            parts.append(Part(loss, rows, part.weights[kept], part.scale))
-    return losses.only(working, parts)
+        if (kept := hints[part.rows].reshape(len(part.weights), -1)[:, 0]).any():
+            parts.append(replace(part, rows=position[part.rows][kept], weights=factor * part.weights[kept]))
+    return losses.only(hints, parts)
+
+
+def _smoothed(losses: Losses, multipliers: Floats, step: float) -> Losses:
+    """With an envelope in place of each kinked loss."""
+    parts = [
+        replace(part, loss=_Envelope(part.loss, multipliers[part.rows] / part.per_slope, step))
+        if "kinked" in part.loss.features
+        else part
+        for part in losses.parts
+    ]
+    return replace(losses, parts=tuple(parts))

@@ -36,7 +36,7 @@ def thread_count() -> int:
 
 def threaded(function: Callable[[T], R], parts: Sequence[T]) -> list[R]:
     """``map`` on threads, for numpy work that releases the GIL and that BLAS does not spread by itself."""
-    workers = min(thread_count(), len(parts))
+    workers = len(parts) > 1 and min(thread_count(), len(parts))
     if workers < 2:
         return [function(part) for part in parts]
     pool = _pool(workers)
@@ -48,7 +48,7 @@ def threaded(function: Callable[[T], R], parts: Sequence[T]) -> list[R]:
 
 def threaded_products(function: Callable[[T], R], parts: Sequence[T]) -> Iterator[R]:
     """As `threaded`, for work that mixes matrix products with memory traffic, and with few results held at a time."""
-    workers = min(thread_count(), len(parts))
+    workers = len(parts) > 1 and min(thread_count(), len(parts))
     if workers < 2:
         yield from map(function, parts)
         return

@@ -110,8 +110,8 @@ class Options:
             raise InputError(f"the prior was not learned with {option('kernel', self.kernel)}; leave the kernel out")
         reduced = self.kernel not in (None, "linear") or self.kernel_params
         if self.structure == "columns" and (
-            reduced or (self.prior is not None and not hasattr(self.prior, "column_weights"))
+            reduced or (self.prior is not None and model_of(self.prior).chain.loadings is None)
         ):
             raise InputError(
-                f"a kernel or a limited rank mixes the columns, so {option('structure', 'columns')} cannot be used with it"
+                f"a kernel or a limited rank mixes the columns, so it rules out {option('structure', 'columns')}"
             )

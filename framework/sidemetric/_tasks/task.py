@@ -147,7 +147,7 @@ class Task:
         return self.data.options
 
     def select(self, rows: Mask) -> "Task":
-        """The task on just these rows, with the hints that lie wholly among them, a frame of its own and no progress."""
+        """The task on just these rows and the hints wholly among them, with a frame of its own and no progress."""
         kept = np.flatnonzero(rows)
         chosen = self.rows.select(kept)
         if self.data.is_square:

@@ -113,8 +113,8 @@ def lowered(data: Data, constraints: Any, target: Constraint | None, rows: Any) 
         wanted = [source for source in hints.sources if source.name != "y"]
         if wanted and not any(source.weight and term.weights.any() for source in wanted for term in source.terms):
             raise InputError(
-                f"{hints.where}no hint lies wholly among these {len(names):,} rows, of which the first is {shown(names[0])}; "
-                "check how the constraints name rows, or give more hints"
+                f"{hints.where}no hint lies wholly among these {len(names):,} rows, of which the first is "
+                f"{shown(names[0])}; check how the constraints name rows, or give more hints"
             )
     return problems
 

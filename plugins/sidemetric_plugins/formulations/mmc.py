@@ -1,4 +1,4 @@
-"""Xing, Ng, Jordan and Russell, "Distance Metric Learning, with Application to Clustering with Side-Information" (2002)."""
+"""Xing et al., "Distance Metric Learning, with Application to Clustering with Side-Information" (2002)."""
 
 from dataclasses import dataclass
 from typing import Any

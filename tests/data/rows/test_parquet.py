@@ -6,6 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import sidemetric as sm
+from samples import may_learn_nothing
 from sidemetric._data.open import open_rows
 from sidemetric._data.parquet import ParquetRows
 from sidemetric._support.errors import InputError, SidemetricWarning
@@ -105,6 +106,7 @@ def test_unpadded_file_numbers_are_warned_of(X, tmp_path):
         open_rows(tmp_path)
 
 
+@may_learn_nothing
 def test_a_default_fit_makes_few_passes(folder, hints, monkeypatch):
     passes, batches = [], ParquetRows._batches
     monkeypatch.setattr(ParquetRows, "_batches", lambda self, rows: passes.append(rows) or batches(self, rows))

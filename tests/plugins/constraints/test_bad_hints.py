@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import sidemetric as sm
-from samples import blobs, class_pairs, lengths
+from samples import blobs, class_pairs, lengths, may_learn_nothing
 from sidemetric_plugins import Bounds, Coordinates, Distances, Groups, Labels, Pairs, Quadruplets, Triplets
 
 B, y = blobs()
@@ -95,6 +95,7 @@ def test_the_cause_is_named(constraints, message):
 
 
 @pytest.mark.parametrize("pairs", [Pairs(similar=SIMILAR), Pairs(dissimilar=DISSIMILAR)])
+@may_learn_nothing
 def test_one_kind_of_pair_is_enough(pairs):
     def contrast(Z):
         return np.mean(lengths(Z, DISSIMILAR)) / np.mean(lengths(Z, SIMILAR))

@@ -11,7 +11,7 @@ from sidemetric_plugins import Attributes, Bounds, Coordinates, Distances, Group
 def ruler():
     """Ten points at 0 … 9, and the metric that measures them truly."""
     X, pairs = np.arange(10.0)[:, None], random_pairs(10, 20)
-    return sm.learn(X, Distances(pairs, lengths(X, pairs))), X
+    return sm.learn(X, Distances(pairs, lengths(X, pairs)), shrinkage=1), X
 
 
 def test_column_weights_recover_planted_shares_in_any_units():

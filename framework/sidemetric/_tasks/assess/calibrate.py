@@ -50,7 +50,8 @@ def calibrate(
         for labels, among all pairs of labelled items.
     refit : bool, optional
         Whether the metric has seen these items, so that it must be learned again with each fold held out. By default
-        it is, if X is the training items, which the metric knows by a fingerprint. Pass True if X only overlaps with them.
+        it is, if X is the training items, which the metric knows by a fingerprint. Pass True if X only overlaps
+        with them.
     folds : int
         The number of folds for that.
 

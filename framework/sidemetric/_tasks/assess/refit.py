@@ -79,7 +79,7 @@ def as_fitted(model: Model, task: Task) -> Task:
     """The task with all the options of the model's fit, so that it can be learned again."""
     if model.unsaved:
         raise InputError(
-            f"the metric cannot be learned again by folds, because a model file does not hold its {listed(model.unsaved)}; "
-            "calibrate it before it is saved, or on fresh items"
+            f"the metric cannot be learned again by folds, because a model file does not hold its "
+            f"{listed(model.unsaved)}; calibrate it before it is saved, or on fresh items"
         )
     return Task(Data(task.rows, Options.of({**model.options, "progress": task.options.progress})), task.hints)

@@ -1,4 +1,4 @@
-"""The cvxpy program. It imports nothing of sidemetric but the losses that it is sent, and runs as a script in a child process too."""
+"""The cvxpy program. It also runs as a script in a child process, so it imports only the losses that it is sent."""
 
 import contextlib
 import os

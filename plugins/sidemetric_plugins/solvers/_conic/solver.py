@@ -71,9 +71,10 @@ class ConicSolver(sm.Solver):
             range(1, problem.dimension), allowed, key=lambda rank: self._needed(problem, rank, working)
         )
         cure = f"it can hold rank {fits} (kernel_params={{'rank': {fits}}})" if fits else "give fewer hints"
+        cure = cure if problem.blocks is None else "use fewer hints or columns"
         return (
             f"at rank {problem.dimension} it needs about {needed / 2**30:,.1f} GiB of memory, and max_memory and the "
-            f"machine allow {allowed / 2**30:.1f} GiB; {cure if problem.blocks is None else 'use fewer hints or columns'}"
+            f"machine allow {allowed / 2**30:.1f} GiB; {cure}"
         )
 
     def cost(self, problem: sm.Problem) -> float:
