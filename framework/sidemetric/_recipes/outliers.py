@@ -15,7 +15,6 @@ from sidemetric._hints.conflicts import named_pairs
 from sidemetric._hints.hints import Hints, Source
 from sidemetric._hints.residuals import Residuals
 from sidemetric._hints.term import Term
-from sidemetric._recipes.axes import user_unit
 from sidemetric._recipes.context import Context
 from sidemetric._recipes.posing import posed
 from sidemetric._recipes.setup import Setup
@@ -23,7 +22,7 @@ from sidemetric._recipes.trials import roughly_solved, sample
 from sidemetric._registry.registry import built_in
 from sidemetric._support.errors import counted
 from sidemetric._support.sampling import thinned
-from sidemetric._support.types import Floats, Mask
+from sidemetric._support.types import Floats, Mask, Matrix
 from sidemetric._support.wording import option
 
 _FEWEST_HINTS = 5
@@ -32,6 +31,8 @@ _SUSPECT = 3
 # An outlier is five standard deviations above its fitted distance on a log scale, but within these multiples of it.
 _DEVIATIONS, _LEAST_MULTIPLE, _MOST_MULTIPLE = 5, 3, 20
 _MOST_PASSES = 4
+# Multiples of the usual α, at each of which the fit must miss it. A column with a heavy tail is learned only at the last.
+_SHRINKAGES = (1 / 16, 1e-3, 1e-5)
 
 
 def without_outliers(hints: Hints, points: Points, setup: Setup, rows: Rows) -> tuple[Hints, list[str]]:
@@ -62,8 +63,7 @@ def _outliers(term: Residuals, points: Points, setup: Setup) -> Floats:
         for tested in (suspect & half, suspect & ~half):
             if tested.any():
                 kept = (term.weights > 0) & np.isnan(found) & ~tested
-                fitted, multiple = _fitted(term, kept, tested, usable & ~suspect, points, setup)
-                found[tested] = np.where(stated[tested] > multiple * fitted, fitted, np.nan)
+                found[tested] = _unexplained(term, kept, tested, usable & ~suspect, points, setup)
         suspect &= np.isnan(found)
         if (before == np.isnan(found)).all() or not suspect.any():
             break
@@ -88,25 +88,27 @@ def _halves(term: Residuals, suspect: Mask) -> Mask:
     return half
 
 
-def _fitted(
-    term: Residuals, kept: Mask, tested: Mask, usual: Mask, points: Points, setup: Setup
-) -> tuple[Floats, float]:
-    """The tested hints' distances under a fit to the kept ones, and the multiple of that which noise cannot explain."""
-    rng = np.random.default_rng(setup.seed)
-    hints, own = sample(Hints((Source("", 1.0, (term.only(kept),)),)), points, rng)
-    context = Context(hints, own, setup, trial=True)
-    factor = roughly_solved(posed(built_in("formulation", "regularized"), context, context.usual_shrinkage / 16))[0]
-    unit = user_unit(factor, context) or 1.0
+def _unexplained(term: Residuals, kept: Mask, tested: Mask, usual: Mask, points: Points, setup: Setup) -> Floats:
+    """The tested hints' distances under a fit to the kept ones; NaN where noise can explain the stated distance."""
+    rng, formulation = np.random.default_rng(setup.seed), built_in("formulation", "regularized")
+    context = Context(*sample(Hints((Source("", 1.0, (term.only(kept),)),)), points, rng), setup, trial=True)
+    suspects, others = term.only(tested), term.only(thinned(usual, rng, 2000))
+    far, warm = np.ones(len(suspects), dtype=bool), None
+    for multiple in _SHRINKAGES:
+        factor, warm = roughly_solved(posed(formulation, context, multiple * context.usual_shrinkage), warm)
+        # Other outliers among the kept hints inflate every fitted distance, by as much as they do the usual ones.
+        median, upper = np.quantile(_log_ratios(others, points, factor), [0.5, 0.84])
+        excess = _log_ratios(suspects, points, factor) - median
+        far &= excess > np.clip((upper - median) * _DEVIATIONS, np.log(_LEAST_MULTIPLE), np.log(_MOST_MULTIPLE))
+        if not far.any():
+            break
+    return np.where(far, _distances(suspects, np.abs(suspects.target)) / np.exp(excess), np.nan)
 
-    def distances(which: Residuals) -> Floats:
-        return _distances(which, unit * (abs(which.matrix) @ points.squared(which.pairs, factor)))
 
-    others = term.only(thinned(usual, rng, 2000))
-    logs = np.log(_distances(others, np.abs(others.target)) / np.maximum(distances(others), 1e-150))
-    deviation = (np.quantile(logs, 0.84) - np.median(logs)) * _DEVIATIONS
-    return distances(term.only(tested)), float(
-        np.exp(np.clip(deviation, np.log(_LEAST_MULTIPLE), np.log(_MOST_MULTIPLE)))
-    )
+def _log_ratios(term: Residuals, points: Points, factor: Matrix) -> Floats:
+    """Of each stated distance to its fitted one."""
+    fitted = abs(term.matrix) @ points.squared(term.pairs, factor)
+    return np.asarray(np.log(np.abs(term.target)) - np.log(np.maximum(fitted, 1e-300))) / 2
 
 
 def _warning(term: Residuals, found: Floats, rows: Rows) -> str:

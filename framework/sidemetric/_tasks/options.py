@@ -104,14 +104,19 @@ class Options:
             raise InputError(f"nothing in the {name} formulation holds a metric near a prior; use {usual}")
         if self.structure == "columns" and "columns" not in features:
             raise InputError(f"the {name} formulation cannot learn one weight for each column; use {usual}")
-        kernel = None if self.prior is None else model_of(self.prior).chain.steps[0].kernel
-        own = "linear" if kernel is None else kernel.function
-        if self.prior is not None and self.kernel not in (None, own):
-            raise InputError(f"the prior was not learned with {option('kernel', self.kernel)}; leave the kernel out")
-        reduced = self.kernel not in (None, "linear") or self.kernel_params
-        if self.structure == "columns" and (
-            reduced or (self.prior is not None and model_of(self.prior).chain.loadings is None)
-        ):
+        mixed = self.kernel not in (None, "linear") or bool(self.kernel_params)
+        if self.prior is not None:
+            prior = model_of(self.prior)
+            kernel, mixed = prior.chain.steps[0].kernel, mixed or prior.chain.loadings is None
+            if self.kernel not in (None, "linear" if kernel is None else kernel.function):
+                raise InputError(
+                    f"the prior was not learned with {option('kernel', self.kernel)}; leave the kernel out"
+                )
+            if self.kernel_params and self.kernel_params != prior.options.get("kernel_params"):
+                raise InputError(
+                    "the prior was not learned with these kernel_params, and keeps its own; leave them out"
+                )
+        if self.structure == "columns" and mixed:
             raise InputError(
                 f"a kernel or a limited rank mixes the columns, so it rules out {option('structure', 'columns')}"
             )

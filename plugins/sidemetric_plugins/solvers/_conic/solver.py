@@ -121,9 +121,14 @@ class ConicSolver(sm.Solver):
 
 
 def _solve_in_child(data: dict[str, Any], settings: dict[str, Any]) -> program.Answer:
-    # -P keeps the script's own folder off the path. The pickles pass only between this process and its child.
-    import cloudpickle  # which can send a loss that was defined in a notebook
+    import cloudpickle
 
+    # The child cannot import a loss from a notebook, or from a test file that pytest loaded, so that is sent whole.
+    for name in {cls.__module__ for loss, *_ in data["others"] for cls in type(loss).__mro__}:
+        top = name.partition(".")[0]
+        if name in sys.modules and top not in {*sys.stdlib_module_names, "sidemetric", "sidemetric_plugins"}:
+            cloudpickle.register_pickle_by_value(sys.modules[name])
+    # -P keeps the script's own folder off the path. The pickles pass only between this process and its child.
     sent = pickle.dumps(sys.path) + cloudpickle.dumps((data, settings))
     child = subprocess.run([sys.executable, "-P", program.__file__], input=sent, capture_output=True, check=False)
     if child.returncode or not child.stdout:
