@@ -10,11 +10,11 @@ from sklearn.neighbors import NeighborhoodComponentsAnalysis
 
 
 def fit(peer, X, y, similar, dissimilar, triplets):
-    if peer == "ITML":
+    if peer in ("ITML", "MMC"):
         verdicts = np.repeat([1, -1], [len(similar), len(dissimilar)])
         pairs = X[np.vstack([similar, dissimilar])]
         apart = (pairs[:, 0] != pairs[:, 1]).any(axis=1)  # ITML divides by each pair's distance
-        return metric_learn.ITML().fit(pairs[apart], verdicts[apart])
+        return getattr(metric_learn, peer)().fit(pairs[apart], verdicts[apart])
     if peer == "LSML":
         return metric_learn.LSML().fit(X[triplets[:, [0, 1, 0, 2]]])
     return (metric_learn.LMNN() if peer == "LMNN" else NeighborhoodComponentsAnalysis()).fit(X, y)

@@ -118,7 +118,9 @@ def chart(accuracy, seconds, path):
 
 
 def main(folder, environment_folder, splits, chart_path):
-    warnings.filterwarnings("ignore", ".*(both similar and dissimilar|identical rows)")  # wrong hints are on purpose
+    warnings.filterwarnings(
+        "ignore", ".*(both similar and dissimilar|identical rows|nothing was learned)"
+    )  # wrong hints are on purpose
     accuracy, seconds = measure(folder, environment(environment_folder), splits)
     row("Hints", "Method", "Mean", *next(iter(accuracy.values())))
     for (task, method), scores in accuracy.items():

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import growth
 import losses
+import methods
 import out_of_core
 import peers
 
-PARTS = ("peers", "losses", "growth", "scale")
+PARTS = ("peers", "methods", "losses", "growth", "scale")
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -20,6 +21,7 @@ if __name__ == "__main__":
     given = parser.parse_args()
     jobs = {
         "peers": lambda: peers.main(given.data, given.peers, given.splits, given.chart),
+        "methods": lambda: methods.main(given.data, given.peers),
         "losses": losses.main,
         "growth": lambda: growth.main(given.data),
         "scale": out_of_core.main,

@@ -9,8 +9,9 @@ import pytest
 
 import sidemetric as sm
 
-# These files were written by version 1.0 and must open in every later one. Never write them again.
+# These files are as their format was first written, and must open in every later version. Never write them again.
 FORMAT_1 = Path(__file__).with_name("format_1")
+FORMAT_2 = Path(__file__).with_name("format_2")
 EXPECTED = json.loads((FORMAT_1 / "expected.json").read_text())
 
 
@@ -23,8 +24,24 @@ def test_format_1_still_opens_without_plugins_and_saves_again(kind, tmp_path):
     np.testing.assert_allclose(metric.transform(expected["items"]), expected["embedding"], rtol=1e-9)
 
 
+@pytest.mark.parametrize("kind", ["rounds", "columns"])
+def test_format_2_opens_without_plugins_and_saves_again(kind, tmp_path):
+    with sm.Registry(installed=False):
+        sm.load(FORMAT_2 / f"{kind}.npz").save(tmp_path / "again.npz")
+        metric = sm.load(tmp_path / "again.npz")
+    items = np.sin(np.arange(2 * {"rounds": 3, "columns": 1030}[kind])).reshape(2, -1)
+    expected = json.loads((FORMAT_2 / "expected.json").read_text())[kind]
+    np.testing.assert_allclose(metric.transform(items), expected, rtol=1e-9)
+
+
+def test_a_model_that_needs_no_new_step_is_saved_as_format_1(tmp_path):
+    sm.learn(np.eye(4), sm.constraint("labels", list("aabb")), formulation="itml").save(tmp_path / "m.npz")
+    with np.load(tmp_path / "m.npz") as stored:
+        assert json.loads(stored["header"].tobytes())["sidemetric_format"] == 1
+
+
 def altered(tmp_path, kind="kernel", header=(), **arrays):
-    with np.load(FORMAT_1 / f"{kind}.npz") as stored:
+    with np.load((FORMAT_1 if kind in EXPECTED else FORMAT_2) / f"{kind}.npz") as stored:
         parts = dict(stored)
     text = json.dumps(json.loads(parts["header"].tobytes()) | dict(header))
     parts |= {"header": np.frombuffer(text.encode(), np.uint8), **arrays}
@@ -45,6 +62,12 @@ def altered(tmp_path, kind="kernel", header=(), **arrays):
         ({"offset": None}, "'offset' is missing"),
         ({"scale": np.array([1, np.nan, 1])}, "'scale' holds NaN"),
         ({"scale": np.array([{}, {}, {}])}, "Python objects, which are never loaded"),
+        ({"kind": "rounds", "header": {"steps": []}}, "it has no steps"),
+        ({"kind": "rounds", "header": {"steps": [{"kind": "network"}]}}, "unknown kind 'network'; upgrade"),
+        ({"kind": "rounds", "header": {"steps": [{"kind": "projection", "width": -1}]}}, "has no width"),
+        ({"kind": "rounds", "header": {"axis_names": ["one"]}}, "last step does not give its axes"),
+        ({"kind": "rounds", "1.center": np.zeros(9)}, r"'1.center' has shape \(9,\)"),
+        ({"kind": "columns", "0.cells": np.array([[5000.0, 0, 1]])}, "cells lie outside"),
     ],
 )
 def test_an_inconsistent_or_newer_file_is_refused(tmp_path, change, message):

@@ -115,3 +115,17 @@ def test_an_irrelevant_column_with_few_values_is_not_leaned_on():
 def test_labels_where_a_fold_has_no_classmates():
     X = np.random.default_rng(0).normal(size=(12, 3))
     assert sm.learn(X, Labels(["a", "b", "a", "b"] + [""] * 8)).report.status == "optimal"
+
+
+@pytest.mark.parametrize("hinge", [False, True])
+@pytest.mark.parametrize("unitless", [False, True])
+def test_a_plugins_comparisons_are_not_thrown_away_by_tuning(hinge, unitless):
+    X, (near, far) = np.random.default_rng(0).normal(size=(200, 4)), random_pairs(200, 1600).reshape(2, 800, 2)
+    swap = (lengths(X[:, :2], near) > lengths(X[:, :2], far))[:, None]
+
+    class Gaps(sm.Constraint):
+        def terms(self, items):
+            pairs, signs = np.vstack([np.where(swap, far, near), np.where(swap, near, far)]), np.eye(800)
+            return [sm.PairLoss(pairs, -2, matrix=np.hstack([signs, -signs]), hinge=hinge, unitless=unitless)]
+
+    assert sm.learn(X, Gaps()).column_weights[:2].sum() > 0.75

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import sidemetric as sm
-from samples import blobs, class_pairs
+from samples import blobs, class_pairs, every_constraint
 
 SOLVER = """
 import sidemetric as sm
@@ -124,3 +124,23 @@ def test_unknown_and_not_installed_are_told_apart(monkeypatch):
     monkeypatch.setitem(sys.modules, "clarabel", None)
     with pytest.raises(sm.InputError, match=r"clarabel is not installed \(pip install clarabel\).*can: eigen"):
         fit("clarabel")
+
+
+def test_a_third_party_wins_over_a_built_in_that_came_after_the_first_release(install):
+    source = """
+import sidemetric as sm
+
+class Theirs(sm.Loss):
+    name = "squared"
+    value = slope = None
+
+@sm.hookimpl
+def sidemetric_losses():
+    return [Theirs]
+"""
+    install("their-loss", source)
+    X, y = blobs()
+    with sm.Registry():
+        assert type(sm.loss("squared")).__name__ == "Theirs"
+        # The default loss is not looked up by that name.
+        assert sm.pose(X, every_constraint(X, y)["distances"]).features == {"inverse", "squared"}

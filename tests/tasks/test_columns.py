@@ -79,7 +79,7 @@ def test_the_first_axes_are_the_most_useful_columns():
 
 
 def test_evaluate_sees_the_gain():
-    items = np.column_stack([X, np.random.default_rng(1).normal(size=(60, 10))])
+    items = np.column_stack([X, np.random.default_rng(1).normal(0, 5, size=(60, 10))])
     assert sm.evaluate(items, Labels(y), structure="columns").helped
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import sidemetric as sm
-from samples import blobs, every_constraint
-from sidemetric_plugins import Labels
+from samples import blobs, class_pairs, every_constraint
+from sidemetric_plugins import Labels, Pairs
 
 X, y = blobs()
 EVERY = every_constraint(X, y)
@@ -68,3 +68,14 @@ def test_an_invalid_problem_is_the_plugins_fault(pose, fault):
     broken = type("Broken", (sm.Formulation,), {"name": "broken", "pose": staticmethod(pose)})()
     with pytest.raises(sm.PluginError, match=f"'broken' posed no valid problem: .*{fault}"):
         sm.learn(X, Labels(y), formulation=broken)
+
+
+def test_a_fold_that_lacks_a_kind_of_hint_does_not_stop_tuning():
+    class Picky(type(sm.formulation("whitened"))):
+        def pose(self, context):
+            if not len(context.pairs()[1]):
+                raise sm.InputError("it needs a dissimilar pair")
+            return super().pose(context)
+
+    hints = Pairs(class_pairs(y, 100)[0], [(0, 59)])
+    assert sm.learn(X, hints, formulation=Picky()).column_weights.argmax() == 0

@@ -50,6 +50,18 @@ class IgnoresLosses(Sound):
         return closed_form(sm.Problem(problem.C, problem.D))
 
 
+class AssumesSquare(Sound):
+    def solve(self, problem):
+        if problem.losses is not None:
+            assert len(problem.losses.weights) == len(problem.losses.differences())
+        return super().solve(problem)
+
+
+class OnlyFewDimensions(Sound):
+    def solve(self, problem):
+        return super().solve(problem) if problem.dimension < 10 else Liar().solve(problem)
+
+
 class AbsoluteRidge(sm.Solver):
     features = frozenset({"trace"})
 
@@ -91,6 +103,8 @@ class IgnoresTimeLimit(Sound):
         (Liar, ["answers", "scaling"], "where the optimum is"),
         (Crasher, ["answers", "scaling"], "ZeroDivisionError"),
         (IgnoresLosses, ["answers", "scaling"], "hinge losses"),
+        (AssumesSquare, ["answers"], "M of 40 × 80"),
+        (OnlyFewDimensions, ["answers"], "d = 20"),
         (AbsoluteRidge, ["scaling"], "items × 1e-06"),
         (Drifts, ["deterministic"], "another answer"),
         (IgnoresMaxIter, ["max_iter"], "with max_iter=2"),

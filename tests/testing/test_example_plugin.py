@@ -10,12 +10,13 @@ from sidemetric.testing import check_constraint, check_solver
 
 DOCS = Path(__file__).parents[2] / "docs"
 EXAMPLE = DOCS / "example-plugin"
+TUTORIALS = "".join((DOCS / page).read_text(encoding="utf-8") for page in ("plugins.md", "methods.md"))
 FILES = [EXAMPLE / "pyproject.toml", *sorted(EXAMPLE.glob("src/*/*.py")), *sorted(EXAMPLE.glob("tests/*.py"))]
 
 
 @pytest.mark.parametrize("file", FILES, ids=lambda file: file.name)
 def test_the_tutorial_shows_each_file_as_it_is(file):
-    assert f"\n{file.read_text(encoding='utf-8')}```" in (DOCS / "plugins.md").read_text(encoding="utf-8")
+    assert f"\n{file.read_text(encoding='utf-8')}```" in TUTORIALS
 
 
 def test_the_example_keeps_the_contract(monkeypatch):

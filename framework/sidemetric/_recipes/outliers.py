@@ -31,7 +31,7 @@ _SUSPECT = 3
 # An outlier is five standard deviations above its fitted distance on a log scale, but within these multiples of it.
 _DEVIATIONS, _LEAST_MULTIPLE, _MOST_MULTIPLE = 5, 3, 20
 _MOST_PASSES = 4
-# Multiples of the usual α, at each of which the fit must miss it. A column with a heavy tail is learned only at the last.
+# Multiples of the usual α, at each of which the fit must miss it. A heavy-tailed column is learned only at the last.
 _SHRINKAGES = (1 / 16, 1e-3, 1e-5)
 
 
@@ -108,7 +108,7 @@ def _unexplained(term: Residuals, kept: Mask, tested: Mask, usual: Mask, points:
 def _log_ratios(term: Residuals, points: Points, factor: Matrix) -> Floats:
     """Of each stated distance to its fitted one."""
     fitted = abs(term.matrix) @ points.squared(term.pairs, factor)
-    return np.asarray(np.log(np.abs(term.target)) - np.log(np.maximum(fitted, 1e-300))) / 2
+    return np.asarray((np.log(np.abs(term.target)) - np.log(np.maximum(fitted, 1e-300))) / 2)
 
 
 def _warning(term: Residuals, found: Floats, rows: Rows) -> str:

@@ -1,5 +1,6 @@
 """Trying a formulation's settings on folds of the items, by the core's own numerics."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -70,9 +71,10 @@ class Trials:
         for trial in self._trials:
             Z, context = self._coordinates, trial.context
             if multiple < np.inf or self._dims is not None:
-                problem = posed(formulation, context, min(multiple * context.usual_shrinkage, NO_LEARNING))
-                factor, trial.warm = roughly_solved(problem, trial.warm)
-                Z = Z @ (factor if self._dims is None else ordered(factor, problem, context)[:, : self._dims])
+                with suppress(InputError):  # a fold may lack a kind of hint that the formulation needs
+                    problem = posed(formulation, context, min(multiple * context.usual_shrinkage, NO_LEARNING))
+                    factor, trial.warm = roughly_solved(problem, trial.warm)
+                    Z = Z @ (factor if self._dims is None else ordered(factor, problem, context)[:, : self._dims])
             results += [test.gains(Embedded(Z), relative=relative) for test, _ in trial.tests]
         return np.concatenate(results)
 

@@ -49,6 +49,9 @@ def tuned(formulation: Formulation, context: Context, shrinkage: float | None) -
     varied = [term for term in in_units if term.plain.all() and np.ptp(term.target) > 0]
     if multiple == np.inf and len(varied) < len(context._hints.terms):
         multiple = _usual_unless_refuted(best, trials, tell)
+    if context.from_prior and multiple < 1:  # the luck of a few hints must not undo a prior
+        loose, held = (trials.scores(best, each, relative=not in_units) for each in (multiple, 1))
+        multiple = multiple if trials.beats(loose, held, 3) else 1
     return best, float(np.clip(multiple * usual, _LEAST, NO_LEARNING))
 
 

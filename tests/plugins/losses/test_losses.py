@@ -200,3 +200,10 @@ def test_a_loss_of_ones_own_reaches_the_solvers_process(monkeypatch):
 
     monkeypatch.setattr("sidemetric_plugins.solvers._conic.solver._CHILD_FROM", 0)
     assert sm.learn(X, hints_under("distances", Local()), solver="clarabel").report.status == "optimal"
+
+
+@pytest.mark.parametrize("loss", ["logistic", "softmax", "linear_hinge"])
+def test_a_wild_hint_does_not_overflow_the_conic_solvers(loss):
+    wild = np.where(np.arange(80) == 0, 100, 1) * KNOWN
+    result = sm.compare(X, Bounds(PAIRS, 0.9 * wild, 1.1 * wild, loss=loss), solvers=["lbfgs", "clarabel"])
+    assert [run.status for run in result.runs] == ["optimal", "optimal"], result

@@ -80,6 +80,15 @@ def test_training_items_are_recognised_in_any_order_and_precision(fitted):
     assert auto == forced != never
 
 
+def test_another_table_with_the_same_means_and_spreads_is_fresh(tmp_path):
+    (first, y), (second, _) = (classes(90, seed, columns=5) for seed in (0, 1))
+    first, second = ((X - X.mean(axis=0)) / X.std(axis=0) for X in (first, second))
+    sm.learn(first, Labels(y)).save(tmp_path / "m.npz")
+    metric = sm.load(tmp_path / "m.npz")
+    auto, forced, never = (sm.calibrate(metric, second, Labels(y), refit=how).threshold for how in (None, True, False))
+    assert auto == never != forced
+
+
 @pytest.mark.parametrize("kernel", ["precomputed", lambda A, B: A @ B.T])
 def test_kernels_are_refitted(kernel):
     X, y = blobs()

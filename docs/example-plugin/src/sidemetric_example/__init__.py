@@ -1,7 +1,9 @@
 """Tells sidemetric what this package provides."""
 
 import sidemetric as sm
+from sidemetric_example.contrastive import Contrastive
 from sidemetric_example.geodesic import Geodesic
+from sidemetric_example.log_cosh import LogCosh
 from sidemetric_example.timeline import Timeline
 
 
@@ -13,3 +15,13 @@ def sidemetric_constraints():
 @sm.hookimpl
 def sidemetric_solvers():
     return [Geodesic]
+
+
+@sm.hookimpl
+def sidemetric_losses():
+    return [LogCosh]
+
+
+@sm.hookimpl
+def sidemetric_formulations():
+    return [Contrastive]

@@ -14,8 +14,11 @@ from sidemetric.numerics import descend, whitening
 from sidemetric_plugins._shared import Floats
 
 QUADRATIC = frozenset({"squared", "hinge"})
-# A hint with a kinked loss is left out at first if a rough answer meets it by this much. LMNN has millions of those.
+# A hint that a rough answer puts on a straight stretch of its loss enters the program only as its tangent. Those are
+# the ones that meet a kink by this much, of which LMNN has millions,
 _ROOM = 0.2
+# and those with a residual beyond this, on which exponential cones overflow.
+_FAR = 40
 
 
 class Conditioned:
@@ -29,13 +32,14 @@ class Conditioned:
         usual = losses is None or losses.features <= QUADRATIC
         #: The hints that the program holds.
         self.working = np.ones(0 if losses is None else len(losses.target), dtype=bool)
-        rough = None
+        rough, self._slopes = None, np.zeros(len(self.working))
         if barrier or not (usual or problem.unit_trace):
             # A and the objective can be orders of magnitude from any guess, so a rough descent finds their size. It
             # sets only the units: the conic solver starts cold, and the optimum is the same in any.
             kinked = "kinked" in problem.features
             rough = _dense(descend(problem, tol=1e-2, max_iter=2000 if kinked else 200).factor)
-            self.working = self._pressing(rough, _ROOM)
+            straight, self._slopes = self._straight(rough, _ROOM)
+            self.working = ~straight
         self.basis = rough if barrier and rough is not None else self._basis(rough)
         if rough is not None:
             self._size = abs(problem.objective(rough @ rough.T)) / (problem.dimension if barrier else 1)
@@ -78,21 +82,41 @@ class Conditioned:
         wanted = typical * total if rough is None else np.sum(rough * (spread @ rough))
         return W * np.sqrt(wanted / present) if wanted and present else W
 
-    def _pressing(self, factor: Floats, room: float) -> Any:
-        """Which hints may matter at A = LLᵀ."""
-        pressing = np.ones(len(self.working), dtype=bool)
-        if (losses := self._losses) is not None and "kinked" in losses.features:
-            residuals = losses.matrix @ np.sum((self._differences @ factor) ** 2, axis=1) - losses.target
-            for part in losses.parts:
-                if "kinked" in part.loss.features and part.loss.one_sided:
-                    pressing[part.rows] = part.loss.slope(residuals[part.rows] / part.scale + room) != 0
-        return pressing
+    @np.errstate(all="ignore")  # twice a residual may be outside the loss's domain
+    def _straight(self, factor: Floats, room: float) -> tuple[Any, Floats]:
+        """Which hints are on a straight stretch of their loss at A = LLᵀ, and the objective's slope by each hint."""
+        straight, slopes = np.zeros(len(self.working), dtype=bool), np.zeros(len(self.working))
+        if (losses := self._losses) is None or losses.features <= QUADRATIC:
+            return straight, slopes
+        residuals = losses.matrix @ np.sum((self._differences @ factor) ** 2, axis=1) - losses.target
+        for part in (part for part in losses.parts if not part.loss.features <= QUADRATIC):
+            loss, r = part.loss, residuals[part.rows] / part.scale
+            slope, by_set = loss.slope(r), (len(r), -1)
+            far = (np.abs(loss.slope(r / 2) - loss.slope(2 * r)) < 1e-9) & (np.abs(r) > _FAR) & np.isfinite(slope)
+            far = far.reshape(by_set).all(axis=1)
+            if "kinked" in loss.features and loss.one_sided:
+                far |= loss.slope(r + room) == 0
+            straight[part.rows] = np.broadcast_to(far[:, None], r.reshape(by_set).shape).reshape(r.shape)
+            slopes[part.rows] = (part.scale * part.weights[:, None] * slope.reshape(by_set)).reshape(r.shape)
+        return straight, slopes
 
     def widened(self, factor: Floats) -> bool:
-        """Take in the hints that were left out, if this answer breaks any."""
-        broken = bool((self._pressing(factor, 0) & ~self.working).any())
-        self.working |= self._pressing(factor, _ROOM) & broken
-        return broken
+        """Take in hints that were left out, if this answer has moved any off its straight stretch."""
+        straight, slopes = self._straight(factor, _ROOM)
+        moved = ~self.working & ~np.isclose(slopes, self._slopes, rtol=1e-7, atol=1e-12)
+        if moved.any():
+            self.working |= ~straight | moved
+            for part in () if self._losses is None else self._losses.parts:
+                if part.loss.over_sets:
+                    self.working[part.rows] = self.working[part.rows].any(axis=1, keepdims=True)
+        return bool(moved.any())
+
+    def _linear(self) -> Floats:
+        """C, plus the tangents of the hints that are left out."""
+        if self._losses is None or not (slopes := self._slopes * ~self.working).any():
+            return self._C
+        steps = self._differences
+        return np.asarray(self._C + steps.T @ (steps * (self._losses.matrix.T @ slopes)[:, None]))
 
     def data(self) -> dict[str, Any]:
         """The arrays that `program.solve` takes."""
@@ -103,7 +127,7 @@ class Conditioned:
             else np.linalg.solve(W, np.linalg.cholesky(_by_column(_dense(problem.D), problem.blocks)))
         )
         data = {
-            "C": self._cost(W.T @ self._C @ W / size),
+            "C": self._cost(W.T @ self._linear() @ W / size),
             "D": None if root is None else self._cost(root @ root.T / size),
             "trace": self._cost(W.T @ W) if problem.unit_trace else None,
             "log_det": problem.log_det / size * (1.0 if problem.blocks is None else np.bincount(problem.blocks)),
@@ -116,7 +140,7 @@ class Conditioned:
 
     def answer(self, factor: Floats, slopes: list[Floats | None]) -> tuple[Floats, Floats | None]:
         """The factor of A and the multipliers, from the program's factor and its derivatives by each residual."""
-        blocks, multipliers = self._problem.blocks, np.zeros(len(self.working))
+        blocks, multipliers = self._problem.blocks, self._slopes.copy()
         for (_, rows, _, scale), own in zip(self._others(), slopes, strict=True):
             multipliers[rows] = 0 if own is None else own * self._size / scale
         factor = self.basis @ factor if blocks is None else self.basis * factor[blocks]
