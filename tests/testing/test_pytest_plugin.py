@@ -61,7 +61,7 @@ def test_imports_are_light():
 import sys
 import sidemetric.testing, sidemetric
 sidemetric.Registry()
-print(*{"pytest", "cvxpy", "sklearn", "pandas"} & set(sys.modules))
+print(*{"pytest", "cvxpy", "sklearn", "pandas", "scipy.spatial"} & set(sys.modules))
 """
     cheap = "import sys, sidemetric._pytest_plugin; print(*{'numpy', 'sidemetric_plugins'} & set(sys.modules))"
     for code in (script, cheap):

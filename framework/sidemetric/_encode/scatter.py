@@ -13,7 +13,7 @@ from sidemetric._support.blocks import CACHE_CELLS, PRODUCT_CELLS, row_blocks, t
 from sidemetric._support.linalg import diagonal, symmetric
 from sidemetric._support.types import Block, Floats, Ints, Matrix
 
-# Up to this many cells of differences, a sparse matrix of the pairs costs more to build than it saves.
+# Up to this many cells of differences, blocks and sparse matrices cost more to set up than they save.
 _FEW_CELLS = 2**16
 
 
@@ -26,7 +26,12 @@ def scatter_of_pairs(pairs: Ints, weights: Floats, points: Points) -> Matrix:
         return diagonal(sum(parts, np.zeros(points.dimension)))
     whole, rows, frame = points.whole, points.rows, points.frame.projection
     if whole is not None:
-        if len(pairs) > 2 * len(points) and len(pairs) * points.dimension > _FEW_CELLS:
+        if len(pairs) * points.dimension <= _FEW_CELLS:
+            differences = (whole.take(pairs[:, 0], axis=0) - whole.take(pairs[:, 1], axis=0)) * np.sqrt(
+                weights[:, None]
+            )
+            return differences.T @ differences
+        if len(pairs) > 2 * len(points):
             return _of_graph(whole, pairs, weights)
         return _of_differences(partial(whole.take, axis=0), points.dimension, pairs, weights)
     rows.fetch(pairs)

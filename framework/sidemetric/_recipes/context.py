@@ -1,7 +1,6 @@
 """What a formulation is handed."""
 
 from collections.abc import Callable, Hashable, Iterable
-from copy import copy
 from dataclasses import replace
 from functools import reduce
 from operator import add
@@ -205,6 +204,6 @@ class Context:
         return stack
 
     def _at(self, shrinkage: float) -> "Context":
-        context = copy(self)
-        context.shrinkage = shrinkage
+        context = object.__new__(Context)
+        vars(context).update(vars(self), shrinkage=shrinkage)
         return context

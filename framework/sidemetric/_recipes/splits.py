@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 
 from sidemetric._hints.hints import Hints
 from sidemetric._support.sampling import thinned
@@ -75,6 +74,8 @@ def _small_groups(members: Ints, group_of: Ints, *, folds: int) -> Iterator[list
 
 def _bundles(count: int, groups: list[list[int]], ties: list[list[int]], largest: int) -> Ints:
     """Each row's bundle, named by one of its rows. A tie is passed over if it would make a bundle too large."""
+    from scipy.cluster.hierarchy import DisjointSet
+
     bundles = DisjointSet(row for rows in (*groups, *ties) for row in rows)
     for number, rows in enumerate((*groups, *ties)):
         if number < len(groups) or sum(map(bundles.subset_size, {bundles[row] for row in rows})) <= largest:

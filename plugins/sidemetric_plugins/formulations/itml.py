@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial.distance import pdist
 
 import sidemetric as sm
 from sidemetric_plugins._shared import Floats, require_positive
@@ -32,6 +31,8 @@ class Itml(sm.Formulation):
         return [replace(self, gamma=gamma) for gamma in (1.0, 10.0, 0.1, 0.01)] if self.gamma == "auto" else [self]
 
     def pose(self, context: sm.Context) -> sm.Problem:
+        from scipy.spatial.distance import pdist
+
         rows = np.linspace(0, context.count - 1, min(context.count, 1000), dtype=int)
         squared = pdist(context.coordinates(rows), "sqeuclidean")
         bounds, terms = np.percentile(squared[squared > 0] if squared.any() else 1.0, [5, 95]), []
