@@ -8,8 +8,9 @@ import losses
 import methods
 import out_of_core
 import peers
+import reading
 
-PARTS = ("peers", "methods", "losses", "growth", "scale")
+PARTS = ("peers", "methods", "losses", "growth", "scale", "reading")
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -25,6 +26,7 @@ if __name__ == "__main__":
         "losses": losses.main,
         "growth": lambda: growth.main(given.data),
         "scale": out_of_core.main,
+        "reading": reading.main,
     }
     for part in given.only or PARTS:
         print(f"\n{part}\n", flush=True)

@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from itertools import combinations
 from pathlib import Path
 
@@ -52,3 +55,26 @@ def test_the_page_has_the_verdict_and_the_users_ids(run, items, pairs):
     assert "It helped" in page
     assert "003, 006" in page
     assert "a file of its own" in run("fit items.csv -c labels=kind -o m.npz --html m.npz").err
+
+
+def test_the_page_ignores_the_users_matplotlib_settings(run, items):
+    Path("matplotlibrc").write_text("text.usetex: True\n")
+    done = subprocess.run(
+        [
+            sys.executable,
+            "-c",
+            "import sys; from sidemetric._cli import main; sys.exit(main(sys.argv[1:]))",
+            *["fit", "items.csv", "-c", "labels=kind", "-o", "m.npz", "--html", "page.html"],
+        ],
+        env=os.environ | {"MPLBACKEND": "module://matplotlib_inline.backend_inline", "PATH": ""},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert "<img" in Path("page.html").read_text()
+
+
+def test_the_page_ignores_a_backend_that_is_not_installed(run, items, monkeypatch):
+    monkeypatch.setenv("MPLBACKEND", "inline")
+    assert run("fit items.csv -c labels=kind -o m.npz --html page.html").code == 0
+    assert os.environ["MPLBACKEND"] == "inline"

@@ -4,7 +4,7 @@ import pytest
 
 import sidemetric as sm
 from sidemetric._data.files import items as item_files
-from sidemetric._data.files.column import Column
+from sidemetric._data.typed.column import Column
 
 XYZ = ["x", "y", "z"]
 

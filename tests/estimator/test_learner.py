@@ -31,7 +31,7 @@ def test_scikit_learns_contract():
 
 def test_it_takes_every_option_of_learn():
     options = sm.learn.__kwdefaults__
-    assert MetricLearner().get_params() == {**options, "target": "auto"}
+    assert MetricLearner().get_params() == {**options, "target": "auto", "unlabeled": None}
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,8 @@
 import errno
 import os
+import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -42,3 +45,24 @@ def test_links_are_followed_and_modes_are_kept(tmp_path):
     write(tmp_path / "link", b"new")
     assert (tmp_path / "real").read_bytes() == b"new"
     assert (tmp_path / "real").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_read_only_file_is_kept(tmp_path):
+    write(tmp_path / "out", b"old")
+    (tmp_path / "out").chmod(0o444)
+    with pytest.raises(SidemetricError, match="it is read-only"):
+        write(tmp_path / "out", b"new")
+    assert (tmp_path / "out").read_bytes() == b"old"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_kill_leaves_the_earlier_file_and_no_litter(tmp_path, name):
+    write(tmp_path / "out", b"old")
+    program = (
+        "import signal; from sidemetric._support.atomic import replacing\n"
+        f"signal.signal(signal.{name}, signal.SIG_DFL)\n"
+        f"with replacing('out') as stream: stream.write(b'new'); signal.raise_signal(signal.{name})"
+    )
+    assert subprocess.run([sys.executable, "-c", program], cwd=tmp_path).returncode == -getattr(signal, name)
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"out": b"old"}

@@ -1,5 +1,6 @@
 """The table of commands, and what happens around each of them."""
 
+import os
 from contextlib import ExitStack
 from typing import Annotated
 
@@ -21,6 +22,9 @@ def _run(command: Command, **_: object) -> None:
     """Run the command that typer has built from the flags."""
     console = Console(command.json, command.quiet)
     with console.running(), ExitStack() as stack:
+        # Commands draw only to files. Jupyter sets this to a backend of its own, which matplotlib may refuse to load.
+        if (backend := os.environ.pop("MPLBACKEND", None)) is not None:
+            stack.callback(os.environ.update, MPLBACKEND=backend)
         if isinstance(command, FileFlags) and command.scheduler is not None:
             from sidemetric._cli.cluster import connected
 

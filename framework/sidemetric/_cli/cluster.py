@@ -10,6 +10,7 @@ import numpy as np
 
 from sidemetric._cli.flags import FileFlags
 from sidemetric._data.files.items import ItemFile
+from sidemetric._data.typed.column import floats
 from sidemetric._support.blocks import row_blocks
 from sidemetric._support.errors import InputError, SidemetricError
 
@@ -60,7 +61,7 @@ def lazy(items: ItemFile) -> Any:
 
 def _row_group(schema: Any, columns: list[str], group: Any) -> Any:
     table = group.to_table(schema=schema, columns=columns)
-    return np.column_stack([column.cast("float64", safe=False) for column in table.columns])
+    return np.column_stack(list(map(floats, table.columns)))
 
 
 def _array_rows(path: str, columns: list[int], rows: slice) -> Any:

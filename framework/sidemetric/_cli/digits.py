@@ -101,12 +101,14 @@ class Sample:
 
     def draw(self, metric: Metric, path: str) -> None:
         """Save a picture of the new rows."""
+        from matplotlib import style
         from matplotlib.figure import Figure
 
         from sidemetric import plot
 
-        figure = Figure(figsize=(10.5, 5.2), layout="compressed")
-        plot.before_after(metric, self.pixels[self.new], color=self.digits[self.new], axes=figure.subplots(1, 2))
-        figure.suptitle(f"Digits that the fit never saw, before and after {len(self.pairs)} same-or-different answers")
-        with replacing(path) as stream:
+        title = f"Digits that the fit never saw, before and after {len(self.pairs)} same-or-different answers"
+        with style.context("default"), replacing(path) as stream:
+            figure = Figure(figsize=(10.5, 5.2), layout="compressed")
+            plot.before_after(metric, self.pixels[self.new], color=self.digits[self.new], axes=figure.subplots(1, 2))
+            figure.suptitle(title)
             figure.savefig(stream, format="png", dpi=130)

@@ -137,8 +137,10 @@ class Embedder:
 def carried(items: ItemFile, keep: Sequence[str] | None) -> dict[str, Any]:
     """The columns that --keep names, whole, as Arrow arrays."""
     columns = {heading: items.sheet[heading] for heading in features.expand(items.sheet, keep or (), "--keep")}
-    return {
-        name or "index": each.array if each.typed else pa.array(each.text(), pa.string())
+    return {  # a decimal goes as text, which every format holds exactly
+        name or "index": each.array
+        if each.typed and not pa.types.is_decimal(each.head.type)
+        else pa.array(each.text(), pa.string())
         for name, each in columns.items()
     }
 

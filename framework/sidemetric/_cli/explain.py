@@ -7,7 +7,7 @@ import numpy as np
 
 import sidemetric as sm
 from sidemetric._cli.job import Job
-from sidemetric._data.table.cells import NO_TEXT
+from sidemetric._data.typed.cells import NO_TEXT
 from sidemetric._hints.classes import LABELLED
 from sidemetric._support.atomic import replacing
 from sidemetric._tasks.assess.evaluate import evaluate_task

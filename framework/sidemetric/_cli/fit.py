@@ -64,7 +64,8 @@ class Fit(Command, JobFlags):
             console.say(f"Matches   more likely than not below a distance of {metric.threshold:.4g}")
 
         sheet, names, used = job.items.sheet, job.items.names, set(job.items.features)
-        notes: dict[str, object] = {"id": self.id and names.heading, "first_row": names.first}
+        heading = self.id and (sheet.find(self.id, "--id") or "column1")
+        notes: dict[str, object] = {"id": heading, "first_row": names.first}
         if not sheet.header and len(used) < len(sheet.columns):
             notes["layout"] = [int(heading in used) for heading in sheet.columns]
         Metric(replace(model_of(metric), notes=notes)).save(self.output)

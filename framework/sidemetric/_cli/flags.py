@@ -112,6 +112,9 @@ class HintFlags:
             help="The loss, such as huber, for the hints with this SOURCE or KIND, or for all that it suits.",
         ),
     ] = None
+    unlabeled: Annotated[
+        str | None, Option(metavar="VALUE", help="A label or group, such as -1, that means that an item has none.")
+    ] = None
     columns: Annotated[
         list[str] | None,
         Option(metavar="A,B", help="The features; * is a wildcard. If not given, every column of measurements."),

@@ -20,7 +20,7 @@ from sidemetric._hints.items import Items
 from sidemetric._hints.lower import lower
 from sidemetric._registry.registry import find
 from sidemetric._support.checks import finite_number
-from sidemetric._support.errors import InputError, did_you_mean, listed
+from sidemetric._support.errors import InputError, did_you_mean, listed, warn
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,10 @@ class Request:
         return self.source == STANDARD or folder or (os.path.exists(path) and not os.path.isdir(path))
 
     @property
+    def names_classes(self) -> bool:
+        return self.kind in ("labels", "groups")
+
+    @property
     def plugin(self) -> type[Constraint]:
         plugin: type[Constraint] = find("constraint", self.kind)
         return plugin
@@ -63,6 +67,8 @@ def parse(flags: HintFlags) -> list[Request]:
         raise InputError(
             "say what you know, as in -c labels=COLUMN or -c pairs=FILE; `sidemetric plugins` lists the kinds"
         )
+    if flags.unlabeled is not None and not any(each.names_classes for each in requests):
+        raise InputError("--unlabeled is for labels and groups, and there are none; leave it out")
     for name, weight in assignments(flags.weight, "--weight").items():
         if not any(name in (each.kind, each.source) for each in requests):
             raise InputError(f"--weight: {name!r} is no KIND or SOURCE of {listed(requests)}")
@@ -135,6 +141,14 @@ def lowered(request: Request, table: SourceTable, items: Callable[[], Items]) ->
         raise placed(
             error, request.kind, str(request), table, lambda part: lower(request.plugin.from_table(part), items)
         ) from None
+
+
+def query_minus_one(request: Request, table: SourceTable) -> None:
+    """Warn of a class that scikit-learn's users would mean as none. Beside 1 alone, or 0 and 1, it is a true class."""
+    for heading in (heading for heading, role in table.roles.items() if role != "item"):
+        values = {re.sub(r"[.,]0$", "", cell) for cell in set(table.text(heading, blank=True))} - {""}
+        if "-1" in values and not values <= {"-1", "0", "1", "+1"} and sum(each[0] == "-" for each in values) == 1:
+            warn(f"{request}: -1 is read as a value like the others; if it means none, pass --unlabeled -1")
 
 
 def _refuse_doubtful_numbers(table: SourceTable) -> None:

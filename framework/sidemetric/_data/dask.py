@@ -27,6 +27,7 @@ class DaskRows(StreamedRows):
         if collection.ndim != 2:
             raise InputError(f"the items must be a table of rows × columns, not of {collection.ndim} dimension(s)")
         array, names = _from_frame(collection, columns) if hasattr(collection, "columns") else (collection, None)
+        self._frame = None if names is None else collection
         require_table(array.shape)
         require_real(array.dtype)
         if np.isnan(array.shape).any():
@@ -34,6 +35,10 @@ class DaskRows(StreamedRows):
         self._array = array.rechunk({1: -1}) if array.numblocks[1] > 1 else array
         self._starts = [0, *np.cumsum(self._array.chunks[0]).tolist()]
         super().__init__((int(array.shape[0]), int(array.shape[1])), array.dtype, names)
+
+    @cached_property
+    def labels(self) -> Any:
+        return None if self._frame is None else self._frame.index.compute()
 
     def map_rows(self, function: Callable[[Block], Floats], width: int) -> Any:
         columns, starts, column_count = self.columns, self._starts, self.shape[1]

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from sidemetric._data.array import ArrayRows
-from sidemetric._data.columns import match_columns, not_numbers, require_real, require_table
+from sidemetric._data.columns import match_columns, require_real, require_table
 from sidemetric._data.rows import Rows
 from sidemetric._data.sparse import SparseRows
+from sidemetric._data.typed.frames import frame_values, object_values
+from sidemetric._data.typed.masks import with_gaps
 from sidemetric._support.errors import InputError
-
-__all__ = ["match_columns", "open_rows"]
 
 
 def open_rows(X: Any, columns: Sequence[str] | None = None) -> Rows:
@@ -32,9 +32,14 @@ def open_rows(X: Any, columns: Sequence[str] | None = None) -> Rows:
         from sidemetric._data.dask import DaskRows
 
         return DaskRows(X, columns)
-    if hasattr(X, "columns") and hasattr(X, "to_numpy"):
+    if is_frame(X):
         return _from_data_frame(X, columns)
     return ArrayRows(_as_matrix(X))
+
+
+def is_frame(X: Any) -> bool:
+    """Whether X is a pandas or polars frame, or like one."""
+    return hasattr(X, "columns") and hasattr(X, "to_numpy")
 
 
 def _is_arrow_table(X: Any) -> bool:
@@ -50,22 +55,12 @@ def _from_data_frame(table: Any, columns: Sequence[str] | None) -> Rows:
     if positions != list(range(table.shape[1])):
         table = table.iloc[:, positions] if is_pandas else table[:, positions]
     names = tuple(str(name) for name in table.columns)
-    for name, dtype in zip(names, table.dtypes, strict=True):
-        if is_pandas:
-            numeric = dtype.kind in "biuf" or dtype == np.dtype(object)
-        else:
-            numeric = dtype.is_numeric() or dtype.to_python() is bool
-        if not numeric:
-            raise not_numbers(name, dtype)
-    array = table.to_numpy()
-    if is_pandas and array.dtype == object:
-        array = np.where(table.isna(), np.nan, array)
-    return ArrayRows(_as_matrix(array, names), names, table.index if is_pandas else None)
+    require_table(table.shape)
+    return ArrayRows(frame_values(table), names, table.index if is_pandas else None)
 
 
-def _as_matrix(X: Any, columns: Sequence[str] | None = None) -> NDArray[Any]:
-    if np.ma.is_masked(X):
-        X = X.astype(float).filled(np.nan)
+def _as_matrix(X: Any) -> NDArray[Any]:
+    X = with_gaps(X)
     try:
         array = X if isinstance(X, np.memmap) else np.asarray(X)
     except ValueError:
@@ -74,10 +69,4 @@ def _as_matrix(X: Any, columns: Sequence[str] | None = None) -> NDArray[Any]:
     if array.dtype.kind not in "OUS":
         require_real(array.dtype)
         return array
-    for (row, column), cell in np.ndenumerate(array):
-        if cell is not None and (isinstance(cell, str | bytes | complex) or not hasattr(cell, "__float__")):
-            name = columns[column] if columns else column
-            raise InputError(
-                f"row {row}, column {name!r} holds {str(cell)!r}, not a number; leave the column out or convert it"
-            )
-    return array.astype(float)
+    return object_values(array)

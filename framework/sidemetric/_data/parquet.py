@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ import pyarrow.parquet as pq
 from sidemetric._data.columns import match_columns, not_numbers, require_table
 from sidemetric._data.rows import Plan, T
 from sidemetric._data.streamed import StreamedRows, within
+from sidemetric._data.typed.column import floats, is_number_type
 from sidemetric._support.blocks import PRODUCT_CELLS
 from sidemetric._support.errors import InputError, listed, warn
 from sidemetric._support.types import Block, Ints
@@ -32,8 +34,8 @@ class ParquetRows(StreamedRows):
             if is_path:
                 source = open_dataset(source)
             self._dataset = source if isinstance(source, ds.Dataset) else ds.dataset(source)
-            schema = self._dataset.schema
-            present = _data_columns(schema) if columns is None else schema.names
+            schema, index = self._dataset.schema, index_columns(self._dataset.schema)
+            present = [name for name in schema.names if name not in index] if columns is None else schema.names
             self._names = [present[position] for position in match_columns(present, columns)]
             require_table((0, len(self._names)))
             self._files = self._plain_files()
@@ -41,6 +43,12 @@ class ParquetRows(StreamedRows):
             schemas = [schema, *(file.physical_schema for file in self._files or ())]
         narrow = [_fits_float32(name, each.field(name).type) for each in schemas for name in self._names]
         super().__init__((count, len(self._names)), np.float32 if all(narrow) else float, tuple(self._names))
+
+    @cached_property
+    def labels(self) -> Any:
+        index = index_columns(self._dataset.schema)
+        with self._reading():
+            return self._dataset.to_table(columns=index).to_pandas().index if index else None
 
     def _stream(self, plan: Plan[T], rows: Ints | None) -> Iterator[T]:
         for start, batch in self._batches(rows):
@@ -89,7 +97,8 @@ class ParquetRows(StreamedRows):
             batch = batch.take(local)
         block = np.empty((self.shape[1], len(batch)), self._dtype)
         for values, name in zip(block, self._names, strict=True):
-            values[:] = batch.column(name).to_numpy(zero_copy_only=False)
+            column = batch.column(name)
+            values[:] = column.to_numpy(zero_copy_only=False) if pa.types.is_floating(column.type) else floats(column)
         return block.T
 
     def _changed(self) -> InputError:
@@ -103,12 +112,16 @@ class ParquetRows(StreamedRows):
             raise InputError(f"{self._name} cannot be read as Parquet ({error}); check the files") from None
 
 
-def open_dataset(path: str | os.PathLike[str]) -> Any:
-    """The pyarrow dataset of a local file or folder, with its files in the order in which pandas reads them."""
+def open_dataset(path: str | os.PathLike[str], *, folder_names: bool = False) -> Any:
+    """The pyarrow dataset of a local file or folder, with its files in the order in which pandas reads them.
+
+    With `folder_names`, those such as year=2024 give columns too.
+    """
     name = os.fspath(path)
     if not os.path.exists(name):
         raise InputError(f"there is no file or folder {name!r}; give the items, or the path of Parquet data")
-    dataset = ds.dataset(os.path.abspath(name), format="parquet")
+    layout = {"format": "parquet", "partitioning": "hive" if folder_names else None}
+    dataset = ds.dataset(os.path.abspath(name), **layout)
     if not dataset.files:
         raise InputError(f"the folder {name!r} holds no files; give the path of Parquet data")
     if dataset.files != sorted(dataset.files, key=lambda file: re.sub(r"\d+", lambda m: m[0].zfill(20), file)):
@@ -117,19 +130,41 @@ def open_dataset(path: str | os.PathLike[str]) -> Any:
             f"the files of {name!r} are read in alphabetical order ({order}), which is not the order of their "
             "numbers; if row numbers assume that, pad the numbers with zeros, or pass pyarrow.dataset.dataset(files)"
         )
-    return dataset
+    schema, own = dataset.schema, []
+    for file in dataset.get_fragments():
+        own += [] if file.physical_schema in own else [file.physical_schema]
+    for number, field in enumerate(schema) if len(own) > 1 else ():
+        if kinds := [each.field(field.name).type for each in own if field.name in each.names]:
+            schema = schema.set(number, pa.field(field.name, _common_type(kinds)))
+    return dataset if len(own) == 1 else ds.dataset(os.path.abspath(name), schema, **layout)
 
 
-def _data_columns(schema: Any) -> list[str]:
-    """The column names, without those in which pandas stored an index."""
-    index = (schema.pandas_metadata or {}).get("index_columns", [])
-    return [name for name in schema.names if name not in index]
+def _common_type(kinds: list[Any]) -> Any:
+    """The type that holds a column of every file. pyarrow would take the first file's, and round or refuse the rest."""
+    try:
+        return pa.unify_schemas([pa.schema({"": kind}) for kind in kinds], promote_options="permissive").types[0]
+    except pa.ArrowException:
+        return pa.float64() if all(map(is_number_type, kinds)) else kinds[0]
+
+
+def require_one_type(dataset: Any, name: str, source: str) -> None:
+    """Raise if a column's type differs between files, which explains a failure to read it better than damage does."""
+    files = dataset.get_fragments() if isinstance(dataset, ds.FileSystemDataset) else ()
+    kinds = {file.physical_schema.field(name).type: file.path for file in files if name in file.physical_schema.names}
+    if len(kinds) > 1:
+        which = " and ".join(f"{kind} in {os.path.basename(path)}" for kind, path in kinds.items())
+        raise InputError(f"{source}: column {name!r} is {which}; write every file with one type")
+
+
+def index_columns(schema: Any) -> list[str]:
+    """The columns in which pandas stored an index."""
+    return [name for name in (schema.pandas_metadata or {}).get("index_columns", []) if name in schema.names]
 
 
 def _fits_float32(name: str, kind: Any) -> bool:
     """Whether float32 holds every value of a column's type, which must be numeric."""
-    if pa.types.is_floating(kind):
-        return bool(kind.bit_width <= 32)
-    if pa.types.is_integer(kind) or pa.types.is_boolean(kind) or pa.types.is_decimal(kind):
-        return bool(kind.bit_width <= 16)
-    raise not_numbers(name, kind)
+    if kind == pa.null():  # one file's column of gaps
+        return True
+    if not is_number_type(kind):
+        raise not_numbers(name, kind)
+    return bool(kind.bit_width <= (32 if pa.types.is_floating(kind) else 16))

@@ -38,6 +38,11 @@ class Rows(ABC):
         return self.shape[0]
 
     @property
+    def labels(self) -> Any:
+        """The index, or else the one that a Dask frame or a Parquet file has, which takes a pass to read."""
+        return self.index
+
+    @property
     def row_cells(self) -> int:
         """The numbers that a typical row of a block holds."""
         return self.shape[1]

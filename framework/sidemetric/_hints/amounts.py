@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sidemetric._hints.masks import require_unmasked, with_gaps
+from sidemetric._data.typed.masks import require_unmasked, with_gaps
 from sidemetric._support import checks
 from sidemetric._support.errors import InputError
 from sidemetric._support.types import Floats

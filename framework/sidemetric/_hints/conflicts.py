@@ -1,11 +1,13 @@
-"""Warnings about pairs that no metric can honour."""
+"""Warnings about hints that no metric can honour."""
 
 import numpy as np
 
 from sidemetric._data.rows import Rows
+from sidemetric._encode.points import Points
 from sidemetric._hints.hints import Hints
 from sidemetric._hints.positions import pair_codes, shown
 from sidemetric._support.errors import listed, warn
+from sidemetric._support.sampling import thinned
 from sidemetric._support.types import Ints
 
 
@@ -26,6 +28,24 @@ def warn_of_conflicts(hints: Hints, rows: Rows) -> None:
     if (same := rows.identical(dissimilar)).any():
         pairs = named_pairs(dissimilar[same], rows)
         warn(f"{where}dissimilar pairs of identical rows, which no metric can part: {pairs}; check those hints")
+
+
+def warn_of_reversal(hints: Hints, points: Points) -> None:
+    """Name the known distances that fall as their rows lie farther apart, which is what similarities do."""
+    for source, term in [(each, term) for each in hints.sources if each.weight for term in each.losses]:
+        usable = term.plain & (term.weights > 0)
+        if usable.sum() < 10:
+            continue
+        term = term.only(thinned(usable, np.random.default_rng(0), 1000))
+        stated, start = np.sqrt(np.abs(term.target)), np.sqrt(np.abs(term.matrix @ points.squared(term.pairs)))
+        if np.ptp(stated) > 1e-6 * stated.max() and np.ptp(start) > 1e-6 * start.max():
+            correlation = np.corrcoef(stated / stated.max(), start / start.max())[0, 1]
+            # The second part is the chance correlation of pairs that share rows.
+            if correlation < -3.5 * np.sqrt(1 / len(term) + 0.2 / len(np.unique(term.pairs))):
+                warn(
+                    f"{hints.where}{source.name}: the values are smaller for rows that lie farther apart (correlation "
+                    f"{correlation:.2f}); if they are similarities, convert them to distances, as with 1 − similarity"
+                )
 
 
 def named_pairs(pairs: Ints, rows: Rows) -> str:

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from sidemetric._data.rows import Rows
+from sidemetric._data.typed.frames import exact_array, loaded, reindexed
+from sidemetric._data.typed.masks import with_gaps
 from sidemetric._encode.points import Points
 from sidemetric._hints.amounts import amounts
-from sidemetric._hints.masks import with_gaps
 from sidemetric._hints.positions import entries_of, positions, require_distinct, shown
 from sidemetric._support.checks import whole_number
-from sidemetric._support.errors import InputError, did_you_mean
+from sidemetric._support.errors import InputError, did_you_mean, warn
 from sidemetric._support.kinds import kind_of
 from sidemetric._support.nearest import nearest
 from sidemetric._support.types import Floats, Ints
@@ -34,7 +35,7 @@ class Items:
     """
 
     def __init__(self, rows: Rows, points: Callable[[], Points], rows_by: str, seed: int) -> None:
-        self._rows, self._points, self._rows_by, self._index = rows, points, rows_by, rows.index
+        self._rows, self._points, self._rows_by = rows, points, rows_by
         self.rng = np.random.default_rng(seed)
 
     def __len__(self) -> int:
@@ -59,10 +60,11 @@ class Items:
 
         pandas objects are matched by label. A masked entry becomes NaN among floats, and otherwise None.
         """
-        if hasattr(values, "iloc") and self._index is not None and not values.index.equals(self._index):
-            values = self._aligned(values, name)
+        values = loaded(values)
+        if hasattr(values, "iloc") and self._aligns(values.index, name):
+            values = reindexed(values, self._index)
         if hasattr(values, "__array__") and not isinstance(values, type):
-            array = np.asarray(with_gaps(values))
+            array = exact_array(with_gaps(values))
         elif hasattr(values, "__iter__") and not isinstance(values, str | dict | set | type):
             array = np.fromiter(with_gaps(list(values)), dtype=object)
         else:
@@ -86,22 +88,34 @@ class Items:
         coordinates = points.take(everything)
         return nearest(coordinates, coordinates[own], min(whole_number(k, "k"), len(self) - 1), own)[0]
 
+    @property
+    def _index(self) -> Any:
+        return self._rows.labels
+
+    @property
+    def _is_stored(self) -> bool:
+        """Whether the index is that of Dask or Parquet. Hints that need not mean its labels then go by position."""
+        return self._rows.index is None
+
     def _by_label(self, given: NDArray[Any], name: str) -> bool:
-        if self._index is None or self._rows_by != "auto":
+        if self._rows_by != "auto" or self._index is None:
             return self._rows_by == "label"
         numbers = given.dtype.kind in "iuf" or all(isinstance(cell, Number) for cell in given.flat)
-        if self._index.dtype.kind == "f" or not numbers:
+        if (self._index.dtype.kind == "f" and not self._is_stored) or not numbers:
             return True
         # Numbers are positions unless some label could be meant by one.
         if self._index.dtype.kind in "iu":
             ambiguous = not np.array_equal(self._index, np.arange(len(self)))
         else:
-            ambiguous = any(str(label).isdigit() for label in self._index)
-        if ambiguous:
-            raise InputError(
-                f"{name} names rows by number, and the index holds numbers that are not 0 … {len(self) - 1}, "
-                f"so a number could be a position or a label; {_SAY_WHICH}"
-            )
+            ambiguous = not self._is_stored and any(str(label).isdigit() for label in self._index)
+        doubt = (
+            f"{name} names rows by number, and the index holds numbers that are not 0 … {len(self) - 1}, "
+            f"so a number could be a position or a label; {_SAY_WHICH}"
+        )
+        if ambiguous and not self._is_stored:
+            raise InputError(doubt)
+        if ambiguous and self._index.is_unique and (self._index.get_indexer(given.ravel()) >= 0).all():
+            warn(f"{doubt}. They are read as positions")
         return False
 
     def _look_up(self, given: NDArray[Any], name: str) -> Ints:
@@ -115,13 +129,21 @@ class Items:
             raise InputError(f"{name}[{place[0]}] names row {shown(given[place])}, which is not in the index{hint}")
         return found
 
-    def _aligned(self, values: Any, name: str) -> Any:
-        numbered = values.index.dtype.kind in "iu", self._index.dtype.kind in "iu"
-        if self._rows_by == "position" or (self._rows_by == "auto" and numbered[0] != numbered[1]):
-            return values
-        if self._rows_by == "auto" and all(numbered):
-            raise InputError(f"{name} has another index than the items, so they could be misaligned; {_SAY_WHICH}")
-        if not values.index.is_unique:
+    def _aligns(self, index: Any, name: str) -> bool:
+        """Whether values with this index must be put in the items' order."""
+        if self._rows_by == "position" or self._index is None or index.equals(self._index):
+            return False
+        if self._rows_by == "auto":
+            numbered = index.dtype.kind in "iu", self._index.dtype.kind in "iu"
+            if numbered[0] != numbered[1]:
+                return False
+            if self._is_stored:
+                shared = index.isin(self._index)
+                if np.array_equal(index, np.arange(len(self))) or not (shared.all() if numbered[0] else shared.any()):
+                    return False
+            if all(numbered):
+                raise InputError(f"{name} has another index than the items, so they could be misaligned; {_SAY_WHICH}")
+        if not index.is_unique:
             raise InputError(f"the index of {name} has a label twice; make it unique, or pass rows_by='position'")
-        self._look_up(np.asarray(values.index), name)
-        return values.reindex(self._index)
+        self._look_up(np.asarray(index), name)
+        return True

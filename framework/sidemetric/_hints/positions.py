@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sidemetric._hints.masks import require_unmasked
+from sidemetric._data.typed.frames import exact_array
+from sidemetric._data.typed.masks import require_unmasked
 from sidemetric._support.errors import InputError
 from sidemetric._support.types import Ints
 
@@ -18,7 +19,7 @@ def entries_of(entries: Any, name: str, width: int | None) -> NDArray[Any]:
     require_unmasked(entries, name)
     expected = "a list of rows" if width is None else f"a list of entries with {width} rows in each"
     try:
-        array = np.asarray(entries)
+        array = exact_array(entries)
         if array.dtype.kind in "US":  # a mix of numbers and text must not all become text
             array = np.asarray(entries, dtype=object)
     except ValueError:

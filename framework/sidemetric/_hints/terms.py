@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
+from sidemetric._data.typed.masks import require_unmasked
 from sidemetric._hints.amounts import amounts
 from sidemetric._hints.groups import Groups
-from sidemetric._hints.masks import require_unmasked
 from sidemetric._hints.pairs import Pairs
 from sidemetric._hints.positions import entries_of, positions, require_distinct
 from sidemetric._hints.residuals import Residuals

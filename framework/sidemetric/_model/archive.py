@@ -1,6 +1,7 @@
 """The model file: one .npz with a JSON header, and never a pickle."""
 
 import json
+import math
 import os
 from dataclasses import asdict
 from typing import Any
@@ -50,7 +51,8 @@ def write_model(model: Model, path: str | os.PathLike[str]) -> None:
 def report_as_json(report: Report) -> dict[str, Any]:
     """A report's fields, and those of its options that JSON can hold."""
     parts = {name: report_as_json(part) for name, part in report.parts.items()}
-    return {**asdict(report), "parts": parts, "options": as_json(report.options)}
+    endless = {name: None for name in ("objective", "gap") if not math.isfinite(getattr(report, name))}
+    return {**asdict(report), **endless, "parts": parts, "options": as_json(report.options)}
 
 
 def read_model(path: str | os.PathLike[str]) -> Model:
@@ -118,6 +120,7 @@ def _names(entry: Any, what: str) -> tuple[str, ...]:
 
 def _report(entry: Any, asked: dict[str, Any], *, nested: bool) -> Report:
     require(isinstance(entry, dict), "it has no report")
+    entry |= {name: math.inf for name in ("objective", "gap") if entry.get(name, 0) is None}  # JSON has no infinity
     for name, kinds in _REPORT.items():
         value = entry.get(name)
         require(type(value) in kinds and (type(value) is not int or abs(value) < 2**63), f"its report lacks {name}")

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from html import escape
 from typing import Any
 
-import matplotlib
+from matplotlib import style as styles
 from matplotlib.figure import Figure
 
 # Nothing can run or be fetched, even if some text were to slip through unescaped.
@@ -54,7 +54,8 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 def picture(description: str, size: tuple[float, float], shape: tuple[int, int], draw: Callable[[Any], object]) -> str:
     """An image of what `draw` puts on a grid of axes. Its text is left to the browser, which has more fonts."""
     file = io.BytesIO()
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "sidemetric"}), warnings.catch_warnings():
+    # The user's own settings, such as text.usetex or a dark style, are for other pictures.
+    with styles.context(["default", {"svg.fonttype": "none", "svg.hashsalt": "sidemetric"}]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
         figure = Figure(figsize=size, layout="compressed")
         draw(figure.subplots(*shape))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sidemetric._encode.chain import Chain
-from sidemetric._hints.conflicts import warn_of_conflicts
+from sidemetric._hints.conflicts import warn_of_conflicts, warn_of_reversal
 from sidemetric._hints.hints import Hints
 from sidemetric._model.report import Report
 from sidemetric._objective.problem import Problem
@@ -61,6 +61,8 @@ def screened(task: Task, *, quiet: bool = False) -> Task:
     for hints in task.hints:
         for own in task.options.rounds:
             require_taken(own.recipe, hints)
+        if hints.losses and not quiet:
+            warn_of_reversal(hints, task.data.points)
         messages: list[str] = []
         if "outliers" in task.data.round.recipe.features:
             hints, messages = without_outliers(hints, task.data.points, task.data.setup, task.rows)

@@ -134,7 +134,7 @@ class Task:
     def of(cls, X: Any, constraints: Any, options: Options) -> "Task":
         """Open the items and lower the constraints."""
         data = Data.of(X, options)
-        if options.rows_by == "label" and data.rows.index is None:
+        if options.rows_by == "label" and data.rows.labels is None:
             raise InputError("rows_by='label' needs a pandas DataFrame, whose index holds the labels")
         return cls(data, lower(constraints, data.items))
 

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from sidemetric._data.typed.frames import exact_array, loaded, reindexed
+from sidemetric._data.typed.masks import with_gaps
 from sidemetric._hints.constraint import Constraint
 from sidemetric._hints.hints import Hints
 from sidemetric._hints.items import Items
@@ -54,16 +56,16 @@ class FoldItems(Items):
         return np.asarray(self._known.get_indexer(given.ravel()).reshape(given.shape))
 
     def per_row(self, values: Any, name: str = "values") -> NDArray[Any]:
-        self.consulted = True
+        self.consulted, values = True, with_gaps(loaded(values))
         if self._labelled:
             if not hasattr(values, "iloc") or not values.index.is_unique or not values.index.isin(self._names).any():
                 raise InputError(f"{name} cannot follow its rows by label; give a pandas Series with the index of X")
             if self._guessing and self._names.dtype.kind in "iu":
                 raise InputError(f"{name} could be meant by position or by label; set rows_by='label', or {_PASS_ROWS}")
-            return np.asarray(values.reindex(self._known))
+            return reindexed(values, self._known)
         if hasattr(values, "iloc") and self._guessing and list(values.index) != list(range(len(values))):
             raise InputError(f"{name} has an index that is not 0, 1, 2 …; set rows_by='position' or rows_by='label'")
-        array = np.asarray(values) if hasattr(values, "__array__") else np.fromiter(values, dtype=object)
+        array = exact_array(values) if hasattr(values, "__array__") else np.fromiter(values, dtype=object)
         if (last := self._known.max()) >= len(array):
             raise InputError(f"{name} has {len(array)} entries but there is a row {last}; give one for every row")
         return np.asarray(array[self._known.to_numpy()])

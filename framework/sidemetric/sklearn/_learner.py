@@ -1,6 +1,6 @@
 """The transformer."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import fields
 from numbers import Integral
 from typing import Any, Self
@@ -11,7 +11,9 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from sidemetric._data.open import open_rows
+from sidemetric._data.open import is_frame, open_rows
+from sidemetric._data.typed.frames import frame_values, loaded
+from sidemetric._data.typed.masks import with_gaps
 from sidemetric._model.metric import Metric
 from sidemetric._recipes.formulation import Formulation
 from sidemetric._solve.solver import Solver
@@ -22,7 +24,7 @@ from sidemetric._tasks.learn import fit
 from sidemetric._tasks.options import Options
 from sidemetric._tasks.task import Data, Task
 from sidemetric.sklearn._folds import lowered
-from sidemetric.sklearn._target import Target
+from sidemetric.sklearn._target import Target, in_order
 
 
 class MetricLearner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -36,6 +38,8 @@ class MetricLearner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     solver, formulation, shrinkage, scale, kernel, kernel_params, n_components, rows_by, progress, structure, prior
         As in `sidemetric.learn`.
     random_state : int, RandomState or None
+    unlabeled : hashable, optional
+        One more value of y that means unknown, such as −1.
 
     Attributes
     ----------
@@ -63,6 +67,7 @@ class MetricLearner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         random_state: Any = 0,
         structure: str = "full",
         prior: Metric | None = None,
+        unlabeled: Hashable = None,
     ) -> None:
         self.target = target
         self.solver = solver
@@ -77,6 +82,7 @@ class MetricLearner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
         self.structure = structure
         self.prior = prior
+        self.unlabeled = unlabeled
 
     def fit(self, X: Any, y: Any = None, constraints: Any = None, rows: Any = None) -> Self:
         """Learn the metric.
@@ -85,7 +91,7 @@ class MetricLearner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         ----------
         X : (n, columns) items
         y : (n,) classes, or (n,) or (n, k) numbers, optional
-            None and NaN mean unknown.
+            None, NaN and masked entries mean unknown.
         constraints : Constraint, or a list, optional
             Under cross-validation they follow their rows by `rows` or by a DataFrame's index, or are refused.
         rows : (n,) positions or labels, optional
@@ -94,19 +100,22 @@ class MetricLearner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         use_y = one_of(self.target, "target", ("auto", "classes", "numeric", "ignore")) != "ignore" and y is not None
         if not use_y and constraints is None:
             raise InputError("there is nothing to learn from; pass constraints, or y with a target other than 'ignore'")
+        X, y = loaded(X), loaded(y)
         items = open_rows(self._checked(X, reset=True, ensure_min_samples=2))
         if hasattr(self, "feature_names_in_"):
             items.columns = tuple(self.feature_names_in_)
         items.index = X.index if hasattr(X, "iloc") else None
         data = Data.of(items, self._options())
-        target = Target(y, self.target, data.items) if use_y else None
+        target = (
+            Target(in_order(y, items.index, self.rows_by), self.target, self.unlabeled, data.items) if use_y else None
+        )
         self.metric_ = fit(Task(data, lowered(data, constraints, target, rows)))
         return self
 
     def transform(self, X: Any) -> Floats:
         """Embed (n, columns) items as (n, axes) coordinates."""
         check_is_fitted(self, "metric_")
-        return self.metric_.transform(self._checked(X, reset=False))
+        return self.metric_.transform(self._checked(loaded(X), reset=False))
 
     @property
     def components_(self) -> Floats:
@@ -129,9 +138,11 @@ class MetricLearner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.sparse = True
         return tags
 
-    def _checked(self, X: Any, **checks: Any) -> Any:
+    def _checked(self, X: Any, *, reset: bool, **checks: Any) -> Any:
+        if is_frame(X) and 0 not in X.shape and not hasattr(X, "sparse"):
+            return frame_values(validate_data(self, X, reset=reset, skip_check_array=True), lenient=True)
         # NaN is left to the core, whose error names the row and the column.
-        return validate_data(self, X, accept_sparse="csr", ensure_all_finite=False, **checks)
+        return validate_data(self, with_gaps(X), reset=reset, accept_sparse="csr", ensure_all_finite=False, **checks)
 
     def _options(self) -> Options:
         given = {field.name: getattr(self, field.name) for field in fields(Options)}

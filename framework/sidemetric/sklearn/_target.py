@@ -1,17 +1,18 @@
 """y as a constraint."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from sidemetric._data.typed.frames import exact_array
+from sidemetric._data.typed.masks import with_gaps
 from sidemetric._hints.constraint import Constraint
 from sidemetric._hints.items import Items
-from sidemetric._hints.masks import with_gaps
 from sidemetric._hints.terms import PairLoss, Pull, Push
 from sidemetric._registry.registry import constraint
-from sidemetric._support.errors import InputError
+from sidemetric._support.errors import InputError, warn
 
 _SURELY_CLASSES = 20
 
@@ -21,15 +22,39 @@ class Target(Constraint):
 
     name = "y"
 
-    def __init__(self, y: Any, target: str, items: Callable[[], Items]) -> None:
+    def __init__(self, y: Any, target: str, unlabeled: Hashable, items: Callable[[], Items]) -> None:
         y = with_gaps(y)
-        self._values = np.asarray(y) if hasattr(y, "__array__") else np.asarray(y, dtype=object)
+        self._values = exact_array(y) if hasattr(y, "__array__") else np.asarray(y, dtype=object)
+        if unlabeled is not None:
+            self._values = with_gaps(np.ma.array(self._values, mask=_equal(self._values, unlabeled)))
         categorical = str(getattr(y, "dtype", "")) == "category"
         self._target, self._items = "classes" if target == "auto" and categorical else target, items
 
     def terms(self, items: Items) -> Iterable[Pull | Push | PairLoss]:
         numeric = _is_numeric(self._values) if self._target == "auto" else self._target == "numeric"
         return constraint("coordinates" if numeric else "labels", self._values).terms(self._items())
+
+
+def in_order(y: Any, index: Any, rows_by: str) -> Any:
+    """y in the order of X, whose `index` it is. Only an index of the same labels in another order moves it."""
+    if index is None or not hasattr(y, "iloc") or rows_by == "position" or y.index.equals(index):
+        return y
+    shared, numbered = y.index.isin(index), index.dtype.kind in "iu"
+    shuffled = len(y) == len(index) and y.index.is_unique and shared.all()
+    if shuffled and (rows_by == "label" or not numbered):
+        return y.reindex(index)
+    if shuffled or (shared.any() and not numbered):
+        warn(
+            "y has another index than X, and is matched to it by position, as scikit-learn does; "
+            "pass y.loc[X.index] to match by label, or set rows_by='position'"
+        )
+    return y
+
+
+def _equal(values: Any, marker: Hashable) -> Any:
+    import pandas as pd  # whose NA has no truth value
+
+    return pd.Series(values.ravel()).isin([marker]).to_numpy().reshape(values.shape)
 
 
 def _is_numeric(y: Any) -> bool:

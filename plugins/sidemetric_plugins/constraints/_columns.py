@@ -3,6 +3,7 @@
 import re
 import unicodedata
 import warnings
+from pathlib import PurePath
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,11 +12,33 @@ import sidemetric as sm
 
 PAIR = ("a|first|left|from|i|1", "b|second|right|to|j|2")
 WEIGHT = "weight|weights"
+_SIMILARITY = re.compile(
+    r"similar|affinit|correl|cosine|jaccard|closeness|relatedness|(^|[^a-z])(sims?|corr)($|[^a-z])"
+)
+_DISTANCE = re.compile(r"dis[-_ ]?sim|dist|(^|\W)1 ?- ?\w|one[-_ ]minus")
 
 
 def weights_of(table: sm.Table) -> NDArray[np.float64]:
     """The optional column of weights."""
     return table.numbers("weight") if "weight" in table else np.ones(len(table))
+
+
+def query_similarities(*names: object) -> None:
+    """Warn if the first of these names that says either way calls the values similarities."""
+    for name in map(str, names):
+        if _DISTANCE.search(name.casefold()):
+            return
+        if _SIMILARITY.search(name.casefold()):
+            warn(
+                f"{name!r} suggests similarities, but the values are read as distances, where 0 is alike and more is "
+                "farther; if they are similarities, convert them, as with 1 − similarity, and if not, rename it"
+            )
+            return
+
+
+def file_name(table: sm.Table) -> str:
+    """The name of the table's file, without its folder."""
+    return PurePath(table.source).name
 
 
 def categories(table: sm.Table, name: str) -> list[str]:

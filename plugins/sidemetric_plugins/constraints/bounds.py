@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 import sidemetric as sm
-from sidemetric_plugins.constraints._columns import PAIR, WEIGHT, weights_of
+from sidemetric_plugins.constraints._columns import PAIR, WEIGHT, file_name, query_similarities, weights_of
 from sidemetric_plugins.constraints._losses import pair_loss
 
 
@@ -49,6 +49,7 @@ class Bounds(sm.Constraint):
             raise table.error(0, "there is no bound; head a column lower or upper")
         if "upper" not in table and table.heading("lower") == "column3":
             raise table.error(0, "with no header, one bound could be either; add the header a,b,lower or a,b,upper")
+        query_similarities(*(table.heading(side) for side in ("lower", "upper") if side in table), file_name(table))
         lower, upper = (table.numbers(side, blank=True) if side in table else None for side in ("lower", "upper"))
         upper = None if upper is None else np.where(upper == np.inf, np.nan, upper)
         return cls(table.rows("a", "b"), lower, upper, weights=weights_of(table))
@@ -56,6 +57,7 @@ class Bounds(sm.Constraint):
     def terms(self, items: sm.Items) -> list[sm.PairLoss]:
         pairs = items.pairs(self._pairs)
         weights = items.amounts(self._weights, len(pairs), "weights")
+        query_similarities(getattr(self._lower, "name", ""), getattr(self._upper, "name", ""))
         lower = items.amounts(self._lower, len(pairs), "lower", gaps=True)
         upper = items.amounts(self._upper, len(pairs), "upper", gaps=True)
         for entry in np.flatnonzero(lower > upper)[:1]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import sidemetric as sm
-from sidemetric_plugins.constraints._columns import PAIR, WEIGHT, warn, weights_of
+from sidemetric_plugins.constraints._columns import PAIR, WEIGHT, file_name, query_similarities, warn, weights_of
 from sidemetric_plugins.constraints._losses import pair_loss
 
 
@@ -17,7 +17,7 @@ class Distances(sm.PartialDistances):
     Parameters
     ----------
     pairs : (m, 2) rows; or, without `values`, an (n, n) matrix of distances with the unknown ones NaN or masked
-        Either triangle of the matrix is enough. A pandas matrix is matched by its labels.
+        Either triangle of the matrix is enough, and the other may be zeros. A pandas matrix is matched by its labels.
     values : (m,) plain distances, not squares
     weights : (m,) numbers, optional
     weight : float
@@ -45,14 +45,17 @@ class Distances(sm.PartialDistances):
         if (square := table.square()) is not None:
             rows, matrix = square
             pairs, values = _known(matrix, lambda row, _, fault: table.error(row, f"a distance {fault}"))
+            query_similarities(file_name(table))
             return cls(rows[pairs], values)
         table = table.select(*PAIR, "distance|dist|value|d", optional=[WEIGHT])
+        query_similarities(table.heading("distance"), file_name(table))
         return cls(table.rows("a", "b"), table.numbers("distance"), weights=weights_of(table))
 
     def distances(self, items: sm.Items) -> tuple[Any, Any]:
         if self._values is None:
             return _from_matrix(self._pairs, items)
         pairs = items.pairs(self._pairs)
+        query_similarities(getattr(self._values, "name", ""))
         return pairs, items.amounts(self._values, len(pairs), "values")
 
     def terms(self, items: sm.Items) -> list[sm.PairLoss]:
@@ -98,13 +101,32 @@ def _known(matrix: Any, error: Callable[[int, int, str], sm.InputError]) -> tupl
     for cure, bad in faults.items():
         for i, j in np.argwhere(bad)[:1]:
             raise error(i, j, f"is {matrix[i, j]:g}; {cure}")
-    for i, j in np.argwhere(np.abs(matrix - matrix.T) > slack)[:1]:
-        raise error(
-            i,
-            j,
-            f"is {matrix[i, j]:g} but its mirror image is {matrix[j, i]:g}, so the matrix is not symmetric; "
-            "average it with its transpose, or mark gaps with NaN",
-        )
+    uneven, stated = np.abs(matrix - matrix.T) > slack, matrix > slack
+    if uneven.any() and not (stated & stated.T).any():
+        # No pair is stated twice, so one triangle was left as zeros, and a zero opposite a gap is a gap too.
+        matrix = np.where(np.isnan(matrix.T) & ~stated, np.nan, matrix)
+    else:
+        for i, j in np.argwhere(uneven)[:1]:
+            raise error(
+                i,
+                j,
+                f"is {matrix[i, j]:g} but its mirror image is {matrix[j, i]:g}, so the matrix is not symmetric; "
+                "average it with its transpose, or mark gaps with NaN",
+            )
     matrix = np.fmax(matrix, matrix.T)
     known = np.argwhere(np.triu(~np.isnan(matrix), 1))
-    return known, matrix[known[:, 0], known[:, 1]]
+    values = matrix[known[:, 0], known[:, 1]]
+    _query_zeros(matrix, known[values == 0], len(known))
+    return known, values
+
+
+def _query_zeros(matrix: Any, zeros: Any, count: int) -> None:
+    """Two items at a true distance of 0 are equally far from every other. Zeros that stand for gaps are not."""
+    if 10 * len(zeros) > count:
+        first, second = zeros[:: len(zeros) // 100 + 1].T
+        differs = (np.abs(matrix[first] - matrix[second]) > np.nanmax(matrix) / 4).any(axis=1)
+        if differs.mean() > 0.5:
+            warn(
+                f"the matrix has {len(zeros):,} zeros off its diagonal, which are read as distances of 0 although its "
+                "other entries contradict them; if they are unknown, make them NaN or leave their cells empty"
+            )

@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from sidemetric_plugins.solvers._conic.solver import ConicSolver
+from sidemetric_plugins.solvers._conic.solver import ConicSolver, thread_limit
 
 
 class Clarabel(ConicSolver):
@@ -23,5 +23,6 @@ class Clarabel(ConicSolver):
             "tol_feas": accuracy,
             "max_iter": min(int(self.max_iter or 200), 2**31 - 1),
             "time_limit": float(self.time_limit or math.inf),
+            "max_threads": thread_limit(),
             "accept_unknown": True,  # return the last iterate when progress stalls; the core judges it
         }

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sidemetric._data.files import numbers
 from sidemetric._data.files.read import read_sheet
 from sidemetric._data.files.sheet import Reading
+from sidemetric._data.typed import numbers
 from sidemetric._support.errors import InputError, SidemetricWarning
 
 CLEAN = "id,mass,length\n007,1234.5,1\nZoë,2.25,-2\nc,3,3\n"

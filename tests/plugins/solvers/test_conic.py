@@ -10,6 +10,7 @@ from contextlib import contextmanager
 import numpy as np
 import psutil
 import pytest
+from threadpoolctl import threadpool_limits
 
 import sidemetric as sm
 from samples import blobs, class_pairs, every_constraint, relative_error
@@ -156,3 +157,16 @@ def test_bad_settings(option):
 @pytest.mark.parametrize("kind", ["distances", "bounds", "triplets"])
 def test_hints_that_fit_exactly_are_solved_with_almost_no_shrinkage(name, kind):
     assert sm.learn(X, EVERY[kind], solver=name, shrinkage=1e-6).report.status == "optimal"
+
+
+@pytest.mark.parametrize("child_from", [0, 2**40])
+def test_clarabel_keeps_to_the_thread_limit(monkeypatch, child_from):
+    seen, solve, run = [], conic.program.solve, subprocess.run
+    monkeypatch.setattr(conic, "_CHILD_FROM", child_from)
+    monkeypatch.setattr(conic.program, "solve", lambda *job: seen.append(job[1]["max_threads"]) or solve(*job))
+    monkeypatch.setattr(
+        subprocess, "run", lambda *job, **how: seen.append(int(how["env"]["OMP_NUM_THREADS"])) or run(*job, **how)
+    )
+    with threadpool_limits(1):
+        assert sm.learn(X, Pairs(*class_pairs(y)), solver="clarabel", shrinkage=0.1).report.status == "optimal"
+    assert seen == [1]

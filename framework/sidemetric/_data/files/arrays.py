@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from sidemetric._data.files.column import Column
 from sidemetric._data.files.sheet import Sheet, numbered
+from sidemetric._data.typed.cells import as_text
+from sidemetric._data.typed.column import Column
 from sidemetric._support.errors import InputError, did_you_mean, listed
 
 
@@ -19,7 +20,7 @@ def read_npy(file: Any, source: str) -> Sheet:
 def read_npz(file: Any, source: str, part: str | None) -> Sheet:
     """The array named `part`, or X, or the only matrix; vectors of the same length become further columns."""
     with np.load(file) as archive:
-        if {"header", "basis"} <= set(archive.files):
+        if {"header", "means", "spreads"} <= set(archive.files):
             raise InputError(f"{source} is a model, where a table is wanted; check the order of the arguments")
         if part is not None and part not in archive.files:
             raise InputError(
@@ -65,9 +66,8 @@ def _column(vector: Any) -> Column:
     def load(count: int) -> Any:
         part = vector[:count]
         if part.dtype.kind not in "biuf":
-            return pa.array(
-                [each.decode(errors="replace") if isinstance(each, bytes) else str(each) for each in part.tolist()]
-            )
-        return pa.array(part.astype(np.float64 if part.dtype.kind == "f" else part.dtype.newbyteorder("=")))
+            cells = part.astype("datetime64[us]") if part.dtype.kind == "M" else part
+            return pa.array(list(map(as_text, cells.tolist())))
+        return pa.array(part.astype(np.float64 if part.itemsize > 8 else part.dtype.newbyteorder("=")))
 
     return Column(load, len(vector))

@@ -14,10 +14,12 @@ import pyarrow as pa
 import pyarrow.csv
 
 from sidemetric._data.files import grid
-from sidemetric._data.files.header import HEAD_ROWS, locate
+from sidemetric._data.files.header import HEAD_ROWS, Head, Row, locate
 from sidemetric._data.files.sheet import Reading, Sheet
+from sidemetric._data.typed import numbers
 from sidemetric._support.blocks import row_blocks
 from sidemetric._support.errors import InputError
+from sidemetric._support.memory import require_memory
 from sidemetric._support.types import Ints
 
 _MARKS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF32_BE: "utf-32", b"\xff\xfe": "utf-16", b"\xfe\xff": "utf-16"}
@@ -40,25 +42,39 @@ def read_delimited(data: bytes, source: str, reading: Reading) -> Sheet:
     top = list(islice(grid.filled_rows(_records(data, delimiter, source)), HEAD_ROWS))
     if not top:
         raise InputError(f"{source} is empty")
-    start, header = locate(top, reading, source)
-    if header and start + 1 == len(top):
-        raise InputError(f"{source} has a header and no rows below it")
-    first = top[start + header]
-    if (
-        header
-        and delimiter in "\t "
-        and all(len(row.cells) == len(top[start].cells) + 1 and row.cells[-1] for row in top[start + 1 :])
-    ):
-        # R's write.table gives its row names no heading.
-        top[start].cells.insert(0, "")
+    head = _under_row_names(top, data, delimiter, reading, source) or locate(top, reading, source)
+    first = next(row for row in top if row.line >= head.first_line)
     offset = sum(map(len, islice(io.BytesIO(data), first.line - 1)))
+    require_room(data.count(b"\n"), data.count(delimiter.encode()), len(data), source)
     body, lines = _even_body(data, offset, delimiter, len(first.cells)) or grid.transposed(
         _records(data[offset:], delimiter, source, first.line - 1), source
     )
-    sheet = grid.assemble(source, top, start, header, body, lines - lines[0] + first.line)
+    sheet = grid.assemble(source, head, body, lines - lines[0] + first.line)
     sheet.notes[:0] = notes
     grid.settle_decimals(sheet, reading.decimal, None if delimiter == ";" else ".")
     return sheet
+
+
+def require_room(lines: int, separators: int, size: int, source: str) -> None:
+    """Refuse text that would not fit in memory as cells and numbers. A short cell costs as much as a long one."""
+    needed = 4 * size + 32 * (separators + lines) + 200 * lines
+    require_memory(needed, f"reading {source}", "save it as Parquet or .npy, which are read in blocks")
+
+
+def _under_row_names(top: list[Row], data: bytes, delimiter: str, reading: Reading, source: str) -> Head | None:
+    """The head, if the header is one cell short: R's write.table gives its row names no heading."""
+    width = len(top[-1].cells)
+    start = max((index for index, row in enumerate(top) if len(row.cells) != width or not row.cells[-1]), default=-1)
+    if start < 0 or len(top[start].cells) != width - 1:
+        return None
+    header, body = top[start], top[start + 1 :]
+    if delimiter not in "\t ":
+        # An unquoted decimal comma in each line looks the same, unless there are R's quotes or a decimal point.
+        sure = delimiter != "," or data.startswith(b'"') or any(numbers.evident_mark(row.cells[:200]) for row in body)
+        if not sure or len({row.cells[0] for row in body}) < len(body):
+            return None
+    head = locate([*top[:start], Row(header.line, ["", *header.cells]), *body], reading, source)
+    return head if head.cells is not None and head.line == header.line else None
 
 
 def _as_utf8(data: bytes, source: str, encoding: str | None) -> tuple[bytes, list[str]]:
@@ -120,7 +136,9 @@ def _guess_delimiter(data: bytes) -> str:
     scores = {each: evenness([line.count(each.encode()) for line in lines]) for each in _DELIMITERS}
     if scores[best := max(scores, key=scores.__getitem__)] >= 0.3:
         return best
-    return _SPACES if evenness([len(line.split()) - 1 for line in lines]) == 1 else ","
+    counts = [len(line.split()) - 1 for line in lines]
+    short_header = len(counts) > 2 and counts[0] and evenness([counts[0] + 1, *counts[1:]]) == 1
+    return _SPACES if short_header or evenness(counts) == 1 else ","
 
 
 def _even_body(data: bytes, offset: int, delimiter: str, width: int) -> tuple[list[Any], Ints] | None:

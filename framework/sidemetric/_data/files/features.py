@@ -6,14 +6,20 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 
-from sidemetric._data.files import numbers
-from sidemetric._data.files.column import Column
 from sidemetric._data.files.sheet import Sheet
-from sidemetric._data.table.cells import words
+from sidemetric._data.table.headings import words
+from sidemetric._data.typed import numbers
+from sidemetric._data.typed.cells import first_broken
+from sidemetric._data.typed.column import Column
+from sidemetric._data.typed.vectors import looks_like_vectors
 from sidemetric._support.errors import InputError, listed, warn
 
 COUNTER, IDENTIFIER = "a counter, not a measurement", "an identifier, not a measurement"
 _ID_NAMES = {"index", "idx", "row", "rownames", "rowname", "rowid", "no", "nr", "key"}
+_CODE = re.compile(
+    r"(.* )?(bar ?code|ean|upc|gtin|isbn|sku|(tele)?phone|zip|zipcode|post ?code|serial)( \d+| no| number| code)?"
+)
+_TIME_NAMES = {"time", "timestamp", "ts", "date", "datetime", "epoch", "at", "created", "updated", "ms", "us", "ns"}
 _WITH_UNIT = re.compile(r"[-+]?\d[\d.,]* ?[^\W\d]{1,5}(/\w+)?|[-+]?\d[\d.,]* ?°\w?")
 
 
@@ -30,7 +36,8 @@ def expand(sheet: Sheet, names: Sequence[str], flag: str) -> list[str]:
 
 def choose(sheet: Sheet, taken: Mapping[str, str], named: Sequence[str] = ()) -> tuple[list[str], dict[str, str]]:
     """The features, and why each other column is none. `taken` columns have another use; `named` are --columns."""
-    wanted = expand(sheet, named, "--columns")
+    wanted = [each for heading in expand(sheet, named, "--columns") for each in sheet.vectors.get(heading, [heading])]
+    taken = {each: why for heading, why in taken.items() for each in sheet.vectors.get(heading, [heading])}
     for heading in wanted:
         if heading in taken and not any("*" in name for name in named):
             raise InputError(
@@ -55,9 +62,19 @@ def choose(sheet: Sheet, taken: Mapping[str, str], named: Sequence[str] = ()) ->
 def _no_measurement(sheet: Sheet, heading: str, column: Column) -> str | None:
     if not heading:
         return "an index with no heading"
+    if heading in sheet.unusable:
+        reason, warning = sheet.unusable[heading]
+        if warning:
+            warn(warning)
+        return reason
+    filled = [cell for cell in column.sample if not numbers.is_blank(cell)]
     if not column.is_numeric():
-        filled = [cell for cell in column.sample if not numbers.is_blank(cell)]
-        if filled and 2 * sum(bool(_WITH_UNIT.fullmatch(cell)) for cell in filled) > len(filled):
+        if broken := first_broken(column.sample):
+            warn(f"{sheet.error(broken[0], heading, broken[1])}. The column is left out")
+            return "formulas that gave no value"
+        if looks_like_vectors(column):
+            warn(f"{sheet.source}: column {heading!r} is left out; to use its vectors, give it a heading of its own")
+        elif filled and 2 * sum(bool(_WITH_UNIT.fullmatch(cell)) for cell in filled) > len(filled):
             warn(
                 f"{sheet.source}: column {heading!r} is left out as text, such as {filled[0]!r}; "
                 "if it is a measurement, move the unit to its heading"
@@ -75,6 +92,17 @@ def _no_measurement(sheet: Sheet, heading: str, column: Column) -> str | None:
         whole = all(re.fullmatch(r"[^.,]*([.,]0*)?", cell) for cell in column.sample)
         if whole:
             return COUNTER if _counts(column) else IDENTIFIER
+    if filled and filled[0].isdecimal() and all(map(str.isdecimal, filled)):
+        shortest, longest = min(map(len, filled)), max(map(len, filled))
+        if shortest > 3 and _CODE.fullmatch(" ".join(name)):
+            return IDENTIFIER
+        # Few amounts are so long, and fewer are all of one length, but times in milliseconds are.
+        if shortest > 11 and longest <= shortest + 1 and not _TIME_NAMES.intersection(name):
+            warn(
+                f"{sheet.source}: column {heading!r} is left out as a code, such as {filled[0]}; if it is a "
+                "measurement, name it in --columns, or if not, in --exclude"
+            )
+            return IDENTIFIER
     if not column.sample[0].isdecimal() or not all(cell.isdecimal() and len(cell) < 19 for cell in column.sample):
         return None
     if any(len(cell) > 2 and cell.startswith("0") for cell in column.sample):

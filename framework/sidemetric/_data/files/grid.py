@@ -1,6 +1,5 @@
 """From rows of text, as a CSV file or a worksheet gives them, to a sheet."""
 
-import re
 from collections.abc import Iterable
 from functools import cache
 from typing import Any
@@ -9,15 +8,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sidemetric._data.files import numbers
-from sidemetric._data.files.column import Column, tidy
-from sidemetric._data.files.header import Row
+from sidemetric._data.files.footer import drop_footer
+from sidemetric._data.files.header import Head, Row
 from sidemetric._data.files.sheet import Sheet, numbered, unique_headings
+from sidemetric._data.typed import numbers
+from sidemetric._data.typed.cells import tidy
+from sidemetric._data.typed.column import Column
 from sidemetric._support.errors import InputError, warn
 from sidemetric._support.memory import require_memory
-from sidemetric._support.types import Ints
-
-_SUMMARY = re.compile(r"(grand )?totals?:?|(sum|average|mean):?", re.IGNORECASE)
+from sidemetric._support.types import Floats, Ints
 
 
 def filled_rows(records: Iterable[tuple[int, list[str]]]) -> Iterable[Row]:
@@ -40,27 +39,32 @@ def transposed(records: Iterable[tuple[int, list[str]]], source: str) -> tuple[l
     return [flat.take(np.where(j < length, start + j, len(cells))) for j in range(width)], np.array(lines, np.intp)
 
 
-def assemble(source: str, top: list[Row], start: int, header: bool, body: list[Any], lines: Ints) -> Sheet:
-    """Make a sheet of the `body` columns that follow the header, without empty rows, empty margins or a footer."""
-    notes = [f"skipped the text above line {top[start].line}"] if start else []
+def assemble(source: str, head: Head, body: list[Any], lines: Ints, stored: Floats | None = None) -> Sheet:
+    """Make a sheet of the `body` columns that follow the header, without empty rows, empty margins or a footer.
+
+    `stored` holds the cells that the file types as numbers.
+    """
+    notes, header = list(head.notes), head.cells is not None
     keep = np.zeros(len(lines), dtype=bool)
     for array in body:
         if not keep.all():
             keep |= _filled(array)
-    notes += _drop_footer(source, body, lines, keep)
+    notes += drop_footer(source, body, lines, keep)
     if not keep.any():
         raise InputError(f"{source} has a header and no rows below it")
     if not keep.all():
         body, lines = [array.filter(keep) for array in body], lines[keep]
+        stored = None if stored is None else stored[keep]
 
-    cells = list(top[start].cells) if header else []
+    cells = list(head.cells or ())
     if cells and cells[0].startswith("# "):
         cells[0] = cells[0][2:]
     for array in body[len(cells) :] if header else ():
         for row in np.flatnonzero(_filled(array))[:1]:
             raise InputError(
                 f"{source}, line {lines[row]} has more cells than the {len(cells)} of the header on line "
-                f"{top[start].line}; put quotes around a cell that holds the separator, or pass --delimiter"
+                f"{head.line}; put quotes around a cell that holds the separator, pass --delimiter, or if the first "
+                "column has no heading, give it one"
             )
     width = max(len(cells), len(body))
     cells += [""] * (width - len(cells))
@@ -70,7 +74,10 @@ def assemble(source: str, top: list[Row], start: int, header: bool, body: list[A
         # With no headings, an empty column within the table still holds a place.
         used = list(range(used[0], used[-1] + 1))
     headings = unique_headings([cells[j] for j in used], source) if header else numbered(len(used))
-    columns = {heading: Column.of(body[j]) for heading, j in zip(headings, used, strict=True)}
+    columns = {
+        heading: Column.of(body[j], None if stored is None else stored[:, j])
+        for heading, j in zip(headings, used, strict=True)
+    }
     return Sheet(source, columns, lines, header, notes=notes)
 
 
@@ -78,8 +85,8 @@ def settle_decimals(sheet: Sheet, given: str | None, usual: str | None) -> None:
     """Have a column such as 1,500 follow the mark `given`, the file's other columns, or its format's `usual`."""
 
     @cache
-    def marks() -> set[str]:
-        columns = (column.sample for column in sheet.columns.values() if column.is_numeric())
+    def marks(*, of_text: bool = True) -> set[str]:
+        columns = (each.written if of_text else each.sample for each in sheet.columns.values() if each.is_numeric())
         return {mark for sample in columns if (mark := numbers.evident_mark(sample))}
 
     def arbiter(column: Column, cell: str) -> str:
@@ -91,11 +98,13 @@ def settle_decimals(sheet: Sheet, given: str | None, usual: str | None) -> None:
             return usual
         heading = next(name for name, each in sheet.columns.items() if each is column)
         point, comma = numbers.parse(cell, "."), numbers.parse(cell, ",")
-        raise sheet.error(
-            column.text().index(cell),
-            heading,
-            f"{cell!r} is ambiguous: pass --decimal point if it is {point:g}, or --decimal comma if it is {comma:g}",
-        )
+        doubt = f"{cell!r} is ambiguous: pass --decimal point if it is {point:g}, or --decimal comma if it is {comma:g}"
+        error = sheet.error(column.text().index(cell), heading, doubt)
+        if marks() or not marks(of_text=False):
+            raise error
+        # Typed fractions beside it say nothing of how text is written, but the first release read it so.
+        warn(f"{error}. It is read as {point:g}")
+        return "."
 
     for column in sheet.columns.values():
         column.arbiter = arbiter
@@ -103,24 +112,3 @@ def settle_decimals(sheet: Sheet, given: str | None, usual: str | None) -> None:
 
 def _filled(array: Any) -> Any:
     return pc.not_equal(pc.utf8_trim_whitespace(array), "").to_numpy(zero_copy_only=False)
-
-
-def _drop_footer(source: str, body: list[Any], lines: Ints, keep: Any) -> list[str]:
-    """Unmark in `keep` the totals and remarks that end a table."""
-    notes: list[str] = []
-    last = np.flatnonzero(keep)[-6:].tolist()
-    while len(last) > 2:
-        row = last.pop()
-        first, *rest = (tidy(array[row].as_py()) for array in body)
-        apart = any(lines[b] > lines[a] + 1 for a, b in zip(last[-2:], [*last[-1:], row], strict=True))
-        remark = bool(rest) and not any(rest) and not numbers.is_number(first)
-        remark = first == "```" or (remark and (first.startswith("#") or (" " in first and (apart or ":" in first))))
-        unique = bool(_SUMMARY.fullmatch(first)) and pc.sum(pc.equal(body[0], body[0][row])).as_py() == 1
-        if not (remark or (unique and any(map(numbers.is_number, rest)))):
-            break
-        keep[row] = False
-        if remark:
-            notes.insert(0, f"skipped line {lines[row]}, {first[:40]!r}, below the table")
-        else:
-            warn(f"{source}, line {lines[row]}: skipped {first!r} as a summary; if it is an item, rename it")
-    return notes

@@ -1,15 +1,22 @@
 """Finding where a table starts, below any title, and whether its first row is headings or data."""
 
-from itertools import pairwise
+import re
+from collections.abc import Iterable
+from itertools import accumulate, pairwise, zip_longest
 from typing import NamedTuple
 
-from sidemetric._data.files import numbers
 from sidemetric._data.files.sheet import Reading
-from sidemetric._data.table.cells import find_heading
+from sidemetric._data.table.headings import find_heading
+from sidemetric._data.typed import numbers
+from sidemetric._data.typed.cells import breakage
 from sidemetric._support.errors import InputError, warn
 
 #: How many rows at the top are looked at, and how many columns of them.
 HEAD_ROWS, _HEAD_COLUMNS = 100, 200
+_UNIT = re.compile(
+    r"[\[(].*[\])]|[%$€£]|°.?|(?:[kcmµμunMG]?(?:[gmslLVAWNJ]|Hz|Pa|mol)|h|min|sec|in|ft|lbs?|oz|yrs?|years?|days?|ppm|K"
+    r"|deg\w*|USD|EUR|GBP|count)\^?[²³23]?(?:/.+)?"
+)
 
 
 class Row(NamedTuple):
@@ -19,16 +26,61 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def locate(rows: list[Row], reading: Reading, source: str) -> tuple[int, bool]:
-    """The index of the table's first row among the first `rows` of a file, and whether that row is a header."""
-    if reading.header_line == 0:
-        return 0, False
-    if reading.header_line is not None:
-        for index, row in enumerate(rows):
-            if row.line == reading.header_line:
-                return index, True
+class Head(NamedTuple):
+    """Where a table starts. `cells` are its headings, if it has any, and `first_line` is the line after them."""
+
+    line: int
+    cells: list[str] | None
+    first_line: int
+    notes: list[str]
+
+
+def locate(rows: list[Row], reading: Reading, source: str) -> Head:
+    """The head of the table among the first `rows` of a file."""
+    top = _Top(rows, reading, source)
+    if reading.header_line is None:
+        start, header = top.locate()
+    elif reading.header_line == 0 or reading.header_line in top.lines:
+        start, header = (top.lines.index(reading.header_line), True) if reading.header_line else (0, False)
+    else:
         raise InputError(f"{source}: line {reading.header_line} is empty or too far down to be the header")
-    return _Top(rows, reading, source).locate()
+    line, notes = rows[start].line, [f"skipped the text above line {rows[start].line}"] * bool(start)
+    if not header:
+        return Head(line, None, line, notes)
+    end = start + 1
+    while end < min(start + 4, len(rows) - 1) and top.continues(start, end):
+        notes.append(f"read line {rows[end].line} as units or more headings")
+        end += 1
+    if end == len(rows):
+        raise InputError(f"{source} has a header and no rows below it")
+    above = rows[start - 1].cells if start and rows[start - 1].line == line - 1 else []
+    cells = _stacked(above, [row.cells for row in rows[start:end]], reading)
+    return Head(line, cells, rows[end].line, notes)
+
+
+def _stacked(above: list[str], header: list[list[str]], reading: Reading) -> list[str]:
+    """One heading for each column, from a header of several rows, or of one with the names of groups above it."""
+    cells = header[0]
+    if above and _repeats(cells) and len(set(above) - {""}) > 1:
+        cells, header = above, [above, *header]
+    elif above and not all(cells):
+        named = {find_heading(name, above) for name in reading.expected[:5]}
+        cells = [cell or (upper if upper in named else "") for cell, upper in zip_longest(cells, above, fillvalue="")]
+    for lower in header[1:]:
+        pairs = list(zip_longest(cells, lower, fillvalue=""))
+        # Where each column has its own heading already, the rest are units.
+        if _repeats(cells) or any(below and not upper for upper, below in pairs[1:]):
+            cells = [below or upper for upper, below in pairs]
+            groups: Iterable[str] = accumulate([pair[0] for pair in pairs], lambda earlier, upper: upper or earlier)
+            if _repeats(cells):
+                cells = [f"{group} {b}" if b and b != a else a for group, (a, b) in zip(groups, pairs, strict=True)]
+        else:
+            cells = [upper or below for upper, below in pairs]
+    return list(cells)
+
+
+def _repeats(cells: list[str]) -> bool:
+    return len(set(cells) - {""}) < sum(map(bool, cells))
 
 
 class _Top:
@@ -45,7 +97,20 @@ class _Top:
         self.valued = [j for j, cells in enumerate(lower) if cells and 2 * sum(map(self.is_value, cells)) >= len(cells)]
 
     def is_value(self, cell: str) -> bool:
-        return bool(cell) and (numbers.is_number(cell) or bool(self.reading.is_item and self.reading.is_item(cell)))
+        is_item = self.reading.is_item
+        return bool(cell and (numbers.is_number(cell) or breakage(cell) or (is_item and is_item(cell))))
+
+    def continues(self, start: int, index: int) -> bool:
+        """Whether a row below the header is part of it. Any other row with no value is kept, to be an error later."""
+        header, row, below = self.rows[start], self.rows[index], self.rows[-1]
+        if not self.valued or any(map(self.is_value, row)):
+            return False
+        if not any(row[1:]):  # pandas puts the index's name below a header of several rows
+            return not header[0] and (index > start + 1 or (start > 0 and not self.rows[start - 1][0]))
+        cells = [row[j] for j in self.valued if not numbers.is_blank(row[j])]
+        names = {0, *(j for j in range(self.width) if j not in self.valued and below[j])}
+        unnamed = all(numbers.is_blank(row[j]) or row[j] == header[j] for j in names)
+        return bool(cells) and (unnamed or 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells) >= len(cells))
 
     def locate(self) -> tuple[int, bool]:
         start = self.after_details()

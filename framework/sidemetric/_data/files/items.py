@@ -11,6 +11,7 @@ import numpy as np
 from sidemetric._data.files.sheet import Sheet
 from sidemetric._data.open import open_rows
 from sidemetric._data.table.item_names import ItemNames
+from sidemetric._data.typed.cells import breakage, first_broken
 from sidemetric._support.blocks import row_blocks, threaded
 from sidemetric._support.memory import require_memory
 from sidemetric._support.types import Floats, Ints, Mask
@@ -38,7 +39,10 @@ def item_names(sheet: Sheet, heading: str | None, first: int | None) -> ItemName
         return ItemNames(len(sheet), first=first, rival=rival)
     ids = sheet[heading].text()
     if "" in ids:
-        raise sheet.error(ids.index(""), heading, "the id is empty; give each item one")
+        more = ", or if this line holds units or more headings, remove it" * (sheet.unit == "line" and not ids[0])
+        raise sheet.error(ids.index(""), heading, f"the id is empty; give each item one{more}")
+    if broken := first_broken(ids):
+        raise sheet.error(broken[0], heading, broken[1])
     if len(set(ids)) < len(ids):
         seen: dict[str, int] = {}
         row = next(row for row, name in enumerate(ids) if seen.setdefault(name, row) != row)
@@ -142,7 +146,11 @@ class ItemFile:
             if len(bad):
                 more = f" (nor are {len(bad) - 1:,} more cells)" if len(bad) > 1 else ""
                 cell = self.sheet[heading].text()[bad[0]]
-                first = bad[0] == 0 and not self.sheet.header
-                cure = "correct it, or pass --header-line if this is the header" if first else "correct it, or empty it"
-                raise self.sheet.error(bad[0], heading, f"{cell!r} is not a number{more}; {cure}")
+                cure = (
+                    "remove the line if it holds units"
+                    if self.sheet.header
+                    else "pass --header-line if this is the header"
+                )
+                fault = f"{cell!r} is not a number{more}; correct it, or {'empty it' if bad[0] else cure}"
+                raise self.sheet.error(bad[0], heading, breakage(cell) or fault)
         return values

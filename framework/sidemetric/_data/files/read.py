@@ -11,16 +11,14 @@ from pathlib import Path
 from typing import BinaryIO
 
 from sidemetric._data.files.arrays import read_npy, read_npz
-from sidemetric._data.files.delimited import read_delimited
+from sidemetric._data.files.delimited import read_delimited, require_room
 from sidemetric._data.files.parquet import read_parquet
 from sidemetric._data.files.sheet import Reading, Sheet
 from sidemetric._data.files.workbook import read_workbook
-from sidemetric._support.errors import InputError, SidemetricError, did_you_mean
+from sidemetric._support.errors import InputError, SidemetricError, SidemetricWarning, did_you_mean
 from sidemetric._support.memory import require_memory
 
 STANDARD = "-"
-# Bytes of memory for a byte of text: the text, its cells, and the numbers made of them.
-_GROWTH = 6
 _CURE = "save it as Parquet or .npy, which are read in blocks"
 _FOREIGN = {
     b"\xd0\xcf\x11\xe0": "an old .xls or a password-protected workbook",
@@ -46,19 +44,20 @@ def split_part(name: str) -> tuple[str, str | None]:
 def read_sheet(name: str, reading: Reading) -> Sheet:
     """The table in a file, in a folder of Parquet files, or on standard input if `name` is "-"."""
     path, part = split_part(name)
-    source = "standard input" if name == STANDARD else name
+    source, piped = "standard input" if name == STANDARD else name, name == STANDARD
+    if piped and sys.stdin.closed:
+        raise InputError("standard input can be read only once; give the other table as a file")
     with _explained(source):
-        if name == STANDARD:
-            if sys.stdin.closed:
-                raise InputError("standard input can be read only once; give the other table as a file")
-            with sys.stdin.buffer as stream:
-                return _read(io.BytesIO(stream.read()), None, source, None, reading)
-        if os.path.isdir(path):
-            return read_parquet(path, source, reading)
-        with open(path, "rb") as stream:
-            if stream.seekable():
-                return _read(stream, path, source, part, reading)
-            return _read(io.BytesIO(stream.read()), None, source, part, reading)
+        if not piped and os.path.isdir(path):
+            sheet = read_parquet(path, source, reading)
+        else:
+            with sys.stdin.buffer if piped else open(path, "rb") as stream:
+                on_disk = not piped and stream.seekable()
+                sheet = _read(
+                    stream if on_disk else io.BytesIO(stream.read()), path if on_disk else None, source, part, reading
+                )
+        sheet.spread_vectors(in_text=reading.is_item is None and sheet.header)
+        return sheet
 
 
 def _read(stream: BinaryIO, path: str | None, source: str, part: str | None, reading: Reading) -> Sheet:
@@ -83,12 +82,14 @@ def _read(stream: BinaryIO, path: str | None, source: str, part: str | None, rea
         if start.startswith(mark):
             raise InputError(f"{source} is {kind}; save the table as CSV, xlsx, Parquet, .npy or .npz")
     if start.startswith(b"\x1f\x8b"):
-        unpacked, pieces = gzip.GzipFile(fileobj=stream), []
-        while piece := unpacked.read(2**26):
-            pieces.append(piece)
-            require_memory(_GROWTH * sum(map(len, pieces)), f"{source}, unpacked,", _CURE)
-        return read_delimited(b"".join(pieces), source, reading)
-    require_memory(_GROWTH * size, f"reading {source}", _CURE)
+        # A first pass keeps nothing, so that a file that unpacks to too much is refused before it fills the memory.
+        unpacked, lines, commas = gzip.GzipFile(fileobj=stream), 0, 0
+        while piece := unpacked.read(2**22):
+            lines, commas = lines + piece.count(b"\n"), commas + piece.count(b",")
+            require_room(lines, commas, unpacked.tell(), f"{source}, unpacked,")
+        unpacked.seek(0)
+        return read_delimited(unpacked.read(), source, reading)
+    require_room(0, 0, size, source)
     return read_delimited(stream.read(), source, reading)
 
 
@@ -96,7 +97,7 @@ def _read(stream: BinaryIO, path: str | None, source: str, part: str | None, rea
 def _explained(source: str) -> Iterator[None]:
     try:
         yield
-    except SidemetricError:
+    except (SidemetricError, SidemetricWarning, MemoryError):
         raise
     except FileNotFoundError:
         folder = Path(source).parent

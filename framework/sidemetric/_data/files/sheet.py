@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
-from sidemetric._data.files.column import Column
-from sidemetric._data.table.cells import find_heading
+from sidemetric._data.table.headings import find_heading
+from sidemetric._data.typed.column import Column
+from sidemetric._data.typed.vectors import entries
 from sidemetric._support.errors import InputError, did_you_mean, listed
 from sidemetric._support.types import Ints
 
@@ -40,13 +42,33 @@ class Sheet:
     notes: list[str] = field(default_factory=list)
     #: The first columns as one array, where the file holds them so; it may be memory-mapped.
     matrix: Any = None
-    #: Vectors stored beside that array. They can be ids or side information, and are never features.
+    #: Columns that can be ids or side information, and are never features: those beside that array, and whole vectors.
     beside: dict[str, Column] = field(default_factory=dict)
     #: The Arrow data set of a Parquet file or folder, which can be read in blocks.
     dataset: Any = None
+    #: The headings of each column of vectors' entries.
+    vectors: dict[str, list[str]] = field(default_factory=dict)
+    #: Why the file itself shows that a column is no measurement, and the warning that leaving it out deserves, if any.
+    unusable: dict[str, tuple[str, str | None]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    def spread_vectors(self, *, in_text: bool) -> None:
+        """Turn a column v of equal-length lists, such as embeddings, into v_0, v_1 and so on."""
+        columns: dict[str, Column] = {}
+        for name, column in self.columns.items():
+            parts: list[Column] = []
+            try:
+                if self.matrix is None and (in_text or not column.is_text):
+                    parts = entries(column, partial(lambda name, row, fault: self.error(row, name, fault), name))
+            except InputError as error:
+                self.unusable[name] = "text", f"{error}, so the column is left out"
+            names = [f"{name}_{number}" for number in range(len(parts))]
+            if parts and not any(each in self.columns for each in names):
+                self.beside[name], self.vectors[name] = column, names
+            columns |= dict(zip(names, parts, strict=True)) if name in self.vectors else {name: column}
+        self.columns = columns
 
     def heading(self, name: str) -> str | None:
         """The heading that the user means by `name`, if any. An index with no heading answers to "column1"."""

@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -14,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sidemetric._data.files.read import STANDARD, split_part
-from sidemetric._support.atomic import replacing
+from sidemetric._support.atomic import is_read_only, replacing
 from sidemetric._support.errors import InputError
 
 #: Some rows of the output: text is a list or an Arrow array, and numbers are NumPy arrays.
@@ -49,6 +50,8 @@ def check_output(name: str, inputs: Iterable[str]) -> None:
         raise InputError(f"cannot write {name}: it is a folder; give a file's name")
     if not os.path.isdir(target.parent):
         raise InputError(f"cannot write {name}: there is no folder {Path(name).parent}")
+    if is_read_only(target):
+        raise InputError(f"cannot write {name}: it is read-only; make it writable, or choose another name")
     for path in (split_part(each)[0] for each in inputs if each != STANDARD):
         if os.path.isfile(target) and os.path.exists(path) and os.path.samefile(target, path):
             raise InputError(f"the output {name} would overwrite the input {path}; choose another name")
@@ -126,6 +129,8 @@ def _json(stream: BinaryIO, blocks: Iterable[Rows]) -> None:
     opening = "[\n"
     for block in blocks:
         for record in pa.table(dict(block)).to_pylist():
-            stream.write((opening + json.dumps(record, ensure_ascii=False)).encode())
+            # JSON has no NaN and no infinity.
+            finite = {k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in record.items()}
+            stream.write((opening + json.dumps(finite, ensure_ascii=False)).encode())
             opening = ",\n"
     stream.write(b"[]\n" if opening == "[\n" else b"\n]\n")

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from functools import cached_property
 
 import numpy as np
 
+from sidemetric._data.typed.cells import breakage, moment
 from sidemetric._support.errors import did_you_mean
 from sidemetric._support.types import Ints
 
@@ -43,6 +45,11 @@ class ItemNames:
     def _positions(self) -> dict[str, int]:
         return {name: row for row, name in enumerate(self.ids or ())}
 
+    @cached_property
+    def _moments(self) -> dict[datetime | None, int]:
+        """Each format and each program spells a date or a time in its own way."""
+        return {moment(name): row for row, name in enumerate(self.ids or ())}
+
     def name(self, row: int) -> str:
         """The item at a position, as the user's files name it."""
         return str(row + (self.first or 0)) if self.ids is None else self.ids[row]
@@ -52,7 +59,7 @@ class ItemNames:
         if cell in self._positions:
             return self._positions[cell]
         if (number := _whole(cell)) is None:
-            return -1
+            return -1 if (time := moment(cell)) is None else self._moments.get(time, -1)
         if self.ids is not None:
             return -1 if cell.isdecimal() else self._positions.get(str(number), -1)
         row = number - (self.first or 0)
@@ -65,8 +72,8 @@ class ItemNames:
 
     def why_unknown(self, cell: str, column: Sequence[str]) -> str:
         """Say why `cell`, one of `column`, names no item."""
-        if not cell:
-            return "the cell is empty, and must name an item"
+        if not cell or breakage(cell):
+            return breakage(cell) or "the cell is empty, and must name an item"
         if self.ids is not None:
             return f"no item has the id {cell!r}{self._nearest(cell)}"
         first = self.first or 0

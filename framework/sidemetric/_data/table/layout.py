@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from sidemetric._data.table.cells import Cells, find_heading
+from sidemetric._data.table.headings import find_heading
 from sidemetric._data.table.item_names import ItemNames
+from sidemetric._data.typed.cells import Cells
 
 
 def item_column(columns: Mapping[str, Cells], items: ItemNames) -> str | None:

@@ -1,19 +1,24 @@
 """A table of hints with what the command line needs to know of it, and plugins do not."""
 
 import copy
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Self
 
 import numpy as np
 
-from sidemetric._data.table.cells import Cells
 from sidemetric._data.table.item_names import ItemNames
 from sidemetric._data.table.table import Table
+from sidemetric._data.typed import numbers
+from sidemetric._data.typed.cells import Cells
 from sidemetric._support.types import Ints
 
 
 class SourceTable(Table):
     """`unit` is what the source calls a line. `by_item` says that its rows are the items' own."""
+
+    #: One more value that is read as an empty cell.
+    unlabeled: str | None = None
 
     def __init__(
         self,
@@ -28,6 +33,15 @@ class SourceTable(Table):
     ) -> None:
         super().__init__(columns, names, source=source, lines=lines, header=header)
         self.names, self._unit, self._by_item = names, unit, by_item
+
+    def text(self, column: str | int = 0, *, blank: bool = False) -> list[str]:
+        cells = super().text(column, blank=blank)
+        if self.unlabeled is None:
+            return cells
+        number = numbers.parse(self.unlabeled, ".")
+        same = {cell for cell in set(cells) if number is not None and re.fullmatch(r".?\d{1,15}([.,]0{1,2})?", cell)}
+        gaps = {self.unlabeled, *(cell for cell in same if numbers.parse(cell.replace(",", "."), ".") == number)}
+        return ["" if cell in gaps else cell for cell in cells]
 
     @property
     def roles(self) -> dict[str, str]:

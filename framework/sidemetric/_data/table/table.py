@@ -6,9 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from sidemetric._data.table.cells import NO_TEXT, Cells, as_text, find_heading, match_headings
+from sidemetric._data.table.headings import find_heading, match_headings
 from sidemetric._data.table.item_names import ItemNames
 from sidemetric._data.table.layout import has_empty_diagonal, item_column, matrix_side
+from sidemetric._data.typed.cells import NO_TEXT, Cells, as_text, breakage, first_broken
 from sidemetric._support.errors import InputError, did_you_mean, listed
 from sidemetric._support.types import Floats, Ints
 
@@ -126,6 +127,8 @@ class Table:
         """A column, by name or position, as text. An empty or NA cell is an error, or "" if `blank`."""
         heading = self._heading(column)
         cells = ["" if cell in NO_TEXT else cell for cell in self._text(heading)]
+        if broken := first_broken(cells):
+            raise self._error(*broken, heading)
         if not blank and "" in cells:
             raise self._error(cells.index(""), "the cell is empty", heading)
         return cells
@@ -135,7 +138,8 @@ class Table:
         heading = self._heading(column)
         values, bad = self._cells[heading].numbers()
         for index in np.flatnonzero(np.isin(self._order, bad))[:1]:
-            raise self._error(index, f"{self._text(heading)[index]!r} is not a number", heading)
+            cell = self._text(heading)[index]
+            raise self._error(index, breakage(cell) or f"{cell!r} is not a number", heading)
         values = np.append(values, np.nan)[self._order]
         if not blank and np.isnan(values).any():
             raise self._error(int(np.isnan(values).argmax()), "the cell is empty, and must be a number", heading)

@@ -2,6 +2,7 @@
 
 import bisect
 import importlib.util
+import os
 import pickle
 import subprocess
 import sys
@@ -120,6 +121,16 @@ class ConicSolver(sm.Solver):
         return needed if needed < _CHILD_FROM else needed + _CHILD_BYTES
 
 
+def thread_limit() -> int:
+    """The threads that BLAS may use now, which OMP_NUM_THREADS, joblib and threadpoolctl all set."""
+    from threadpoolctl import threadpool_info
+
+    pools = [pool for pool in threadpool_info() if pool["user_api"] == "blas"]
+    limits = [int(pool["num_threads"]) for pool in pools if pool.get("threading_layer") != "disabled"]
+    stated = os.environ.get("OMP_NUM_THREADS", "")
+    return min(limits, default=int(stated) if stated.isdigit() else os.cpu_count() or 1)
+
+
 def _solve_in_child(data: dict[str, Any], settings: dict[str, Any]) -> program.Answer:
     import cloudpickle
 
@@ -130,7 +141,10 @@ def _solve_in_child(data: dict[str, Any], settings: dict[str, Any]) -> program.A
             cloudpickle.register_pickle_by_value(sys.modules[name])
     # -P keeps the script's own folder off the path. The pickles pass only between this process and its child.
     sent = pickle.dumps(sys.path) + cloudpickle.dumps((data, settings))
-    child = subprocess.run([sys.executable, "-P", program.__file__], input=sent, capture_output=True, check=False)
+    limits = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), str(thread_limit()))
+    child = subprocess.run(
+        [sys.executable, "-P", program.__file__], input=sent, capture_output=True, check=False, env=os.environ | limits
+    )
     if child.returncode or not child.stdout:
         last_words = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         if last_words == "KeyboardInterrupt":

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from sidemetric._data.table.cells import NO_TEXT
+from sidemetric._data.typed.cells import NO_TEXT
 
 #: What stands for "no value" in a column of numbers, in lower case.
 NO_NUMBER = frozenset(
