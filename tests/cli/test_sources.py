@@ -66,7 +66,7 @@ def test_arrays_of_hints_and_a_column_of_another_file(run, items):
         ("distances", ",000,001\n000,0,1\n001,2,0", "h.csv, line 2: a distance is 1 but its mirror image is 2"),
         ("bounds", "a,b,lower,upper\n000,001,1,2\n000,002,3,2", "h.csv, line 3: lower is 3, above upper"),
         ("bounds", "000,001,1\n000,002,3", "one bound could be either"),
-        ("coordinates", "id,e,n\n009,1,2\n004,1,\n001,3,3", "h.csv, line 3: the position is"),
+        ("coordinates", "id,e,n\n009,1,2\n004,1,\n001,3,3", "h.csv, line 3, column 'n': a position needs"),
         ("triplets", "000,001,002\n003,003,004", "h.csv, line 2: this line pairs item '003' with itself"),
         ("triplets", "a,b\n000,001", "must have the columns anchor, nearer, farther"),
         ("labels", "name,p,q\n000,a,b\n001,c,d", "FILE#COLUMN"),

@@ -1,6 +1,7 @@
 """What a file's own types and structure settle is never guessed."""
 
 import decimal
+import gzip
 import json
 import uuid
 from pathlib import Path
@@ -11,6 +12,7 @@ import pandas as pd
 import pytest
 
 import sidemetric as sm
+from sidemetric._support import memory
 from sidemetric_plugins import Labels
 
 FIT = "--id name -c labels=kind -o m.npz"
@@ -145,7 +147,9 @@ def test_a_header_one_cell_short_has_row_names(run, items, same, separator):
     assert run("transform m.npz t.txt").out.splitlines()[2].startswith("001,")
 
 
-@pytest.mark.parametrize("units", [",,mm,kg,°C", "-,-,(mm),(g),(s)", ",,furlongs,stone,moons", "id,class,mm,m/s,%"])
+@pytest.mark.parametrize(
+    "units", [",,mm,kg,°C", ",,-,-,-", "-,-,(mm),(g),(s)", ",,furlongs,stone,moons", "id,class,mm,m/s,%"]
+)
 def test_a_row_of_units_is_part_of_the_header(run, items, same, units):
     header, *lines = Path("items.csv").read_text().splitlines()
     assert "read line 2 as units" in same(run(f"fit t.csv {FIT}", t="\n".join([header, units, *lines])))
@@ -163,6 +167,28 @@ def test_a_row_of_units_is_part_of_the_header(run, items, same, units):
 def test_a_header_of_two_rows(run, items, same, header, columns):
     same(run(f"fit t.csv {FIT}", t=header + "\n" + items.to_csv(header=False, index=False)))
     assert tuple(sm.load("m.npz").columns) == columns
+
+
+def test_faults_at_the_top_of_a_file_of_hints_are_told_truly(run, items):
+    line = "fit items.csv --id name -o m.npz -c "
+    assert run(line + "distances=h.csv", h="a,b,distance\n,,-\n000,001,8\n000,002,16\n001,002,8\n").code == 0
+    assert "line 2, column 'p'" in run(line + "coordinates=h.csv", h="name,p,q\n000,,1\n001,2,2\n002,3,3\n").err
+    stacked = "Details,Values\nname,group\n000,1\n003,1\n006,1\n"
+    assert "if this line is the header, remove the one above" in run(line + "groups=h.csv", h=stacked).err
+
+
+def test_a_table_of_few_long_lines(run):
+    X = np.random.default_rng(0).normal(size=(8, 1200)).round(3)
+    table = pd.DataFrame(X).add_prefix("c").assign(kind=list("ab") * 4, c7=[f"${each}" for each in abs(X[:, 7])])
+    X[:, 7] = abs(X[:, 7])
+    assert run("fit t.csv -c labels=kind --shrinkage 0.1 -o m.npz", t=table.to_csv(index=False)).code == 0
+    np.testing.assert_allclose(sm.load("m.npz").matrix, sm.learn(X, Labels(list("ab") * 4), shrinkage=0.1).matrix)
+
+
+def test_gzipped_short_cells_are_refused_by_their_count(run, monkeypatch):
+    monkeypatch.setattr(memory, "available_memory", lambda: 2**27)
+    Path("t.gz").write_bytes(gzip.compress(b"x,y,kind\n" + b"0,1,a\n" * 10**6))
+    assert "reading t.gz, unpacked, needs about" in run("fit t.gz -c labels=kind -o m.npz").err
 
 
 def test_parquet_parts_with_whole_numbers_in_one_and_fractions_in_the_next(run, items):
@@ -244,3 +270,35 @@ def test_a_read_only_output_is_kept(run, items):
     Path("m.npz").chmod(0o444)
     assert "it is read-only" in run(f"fit items.csv {FIT}").err
     assert Path("m.npz").read_text() == "precious"
+
+
+@pytest.mark.parametrize("first", ["name,kind", ","])
+def test_years_in_the_lower_row_of_a_header(run, items, same, first):
+    lines = Path("items.csv").read_text().splitlines()[1:]
+    same(run(f"fit t.csv {FIT}", t="\n".join(["name,kind,sales,,", f"{first},2020,2021,2022", *lines])))
+    assert sm.load("m.npz").columns == ["2020", "2021", "2022"]
+
+
+@pytest.mark.parametrize(("place", "summed"), [(0, 30), (10, 10), (30, 30)])
+def test_a_sum_of_other_rows_is_named_whatever_it_is_called(run, items, place, summed):
+    total = pd.DataFrame([["Gesamt", "", *items.iloc[:summed, 2:].sum()]], columns=items.columns)
+    table = pd.concat([items[:place], total, items[place:]]).to_csv(index=False)
+    assert f"line {place + 2} is the sum of other rows" in run(f"fit t.csv {FIT}", t=table).err
+    assert "is the sum" not in run(f"fit items.csv {FIT}").err
+
+
+def test_an_index_that_parquet_stores_as_a_range_names_the_rows(run, items):
+    items[["x", "y", "z"]].set_axis(pd.RangeIndex(1, 31)).to_parquet("t.parquet")
+    line, pairs = "fit t.parquet -c pairs=h.csv --shrinkage 1 -o m.npz", [(1, 4), (2, 5)]
+    assert "could be row numbers from 0, or the ids" in run(line, h="a,b\n1,4\n2,5").err
+    assert run(f"{line} --id column1").code == 0
+    by_label = sm.learn("t.parquet", sm.constraint("pairs", pairs), rows_by="label", shrinkage=1)
+    by_hand = sm.learn(items[["x", "y", "z"]], sm.constraint("pairs", np.subtract(pairs, 1)), shrinkage=1)
+    for metric in (by_label, sm.load("m.npz")):
+        np.testing.assert_allclose(metric.matrix, by_hand.matrix)
+
+
+def test_a_dash_among_the_labels_is_queried(run, items):
+    table = items.assign(kind=[*items.kind[:-2], "-", "-"]).to_csv(index=False)
+    assert "pass --unlabeled=-" in run(f"fit t.csv {FIT}", t=table).err
+    assert "28 items in 3 classes" in run(f"fit t.csv {FIT} --unlabeled=-").err

@@ -76,6 +76,8 @@ def test_each_check_can_fail(broken, check, message):
 
 
 def test_a_sound_one_passes_unless_a_solver_fails_on_it():
-    assert set(check_formulation(Sound, X, HINTS).values()) == {"passed"}
+    results = check_formulation(Sound, X, HINTS)
+    assert results.pop("kinds").startswith("skipped: it declares classes, distances, groups,")
+    assert set(results.values()) == {"passed"}
     with pytest.raises(AssertionError, match=r"\[solvers\] not every able solver"):
         check_formulation(Sound, X, HINTS, solvers=[sm.solver("scs", max_iter=2)])

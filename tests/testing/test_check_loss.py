@@ -56,3 +56,17 @@ def test_a_loss_need_not_be_convex():
     results = check_loss(loss(value=lambda r: np.log1p(r**2), slope=lambda r: 2 * r / (1 + r**2)))
     assert results["solvers"] == "passed"
     assert results["convex"].startswith("skipped")
+
+
+@pytest.mark.parametrize(
+    ("broken", "message"),
+    [
+        (loss(Hinge, conjugate=lambda slopes: -slopes), "too low"),
+        (loss(Hinge, value=lambda r: np.maximum(r, 0).sum()), "do not sum"),
+    ],
+)
+def test_learn_names_a_broken_loss_that_was_never_checked(broken, message):
+    rng = np.random.default_rng(0)
+    hints = sm.constraint("triplets", rng.permutation(60).reshape(-1, 3), loss=broken())
+    with pytest.raises(sm.SidemetricError, match=message):
+        sm.learn(rng.normal(size=(60, 3)), hints, shrinkage=0.1)

@@ -77,7 +77,7 @@ def prepare(flags: JobFlags, solver: Solver | str, console: Console) -> Job:
         tables[request], table.unlabeled = table, flags.unlabeled if request.names_classes else None
         lowered = sources.lowered(request, table, data.items)
         if request.names_classes and flags.unlabeled is None:
-            sources.query_minus_one(request, table)
+            sources.query_unlabeled(request, table)
         whole = lowered if complete is None else [each.select(complete) for each in lowered]
         summary.hints(request, table, notes, lowered, whole, dropping)
         problems[request] = [

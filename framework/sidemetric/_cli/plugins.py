@@ -29,7 +29,7 @@ class Plugins(Command):
         entries.sort(key=lambda entry: entry.name)
         found: dict[str, list[dict[str, str]]] = {plural: [] for plural in KINDS.values()}
         for entry in entries:
-            text = (inspect.getdoc(entry.cls) or "").partition("\n")[0]
+            text = inspect.cleandoc(_own_doc(entry.cls)).partition("\n")[0]
             row = {"name": entry.name, "distribution": entry.origin, "help": text}
             if issubclass(entry.cls, Constraint):
                 if entry.name == "attributes":
@@ -65,3 +65,8 @@ class Plugins(Command):
                 lines.append(textwrap.fill(text, width, initial_indent=first, subsequent_indent=" " * margin) or first)
             sections += ["\n".join(lines)] if rows else []
         console.show("\n\n".join(sections), found)
+
+
+def _own_doc(cls: type) -> str:
+    """A plugin's docstring, or that of a plugin that it extends, but not that of the interface."""
+    return next((each.__doc__ for each in cls.__mro__ if each.__doc__ and "name" in vars(each)), "")

@@ -143,12 +143,14 @@ def lowered(request: Request, table: SourceTable, items: Callable[[], Items]) ->
         ) from None
 
 
-def query_minus_one(request: Request, table: SourceTable) -> None:
-    """Warn of a class that scikit-learn's users would mean as none. Beside 1 alone, or 0 and 1, it is a true class."""
+def query_unlabeled(request: Request, table: SourceTable) -> None:
+    """Warn of a class that many would mean as none. Beside 1 alone, 0 and 1, or a plus, it is a true class."""
     for heading in (heading for heading, role in table.roles.items() if role != "item"):
         values = {re.sub(r"[.,]0$", "", cell) for cell in set(table.text(heading, blank=True))} - {""}
         if "-1" in values and not values <= {"-1", "0", "1", "+1"} and sum(each[0] == "-" for each in values) == 1:
             warn(f"{request}: -1 is read as a value like the others; if it means none, pass --unlabeled -1")
+        if "-" in values and "+" not in values:
+            warn(f"{request}: - is read as a value like the others; if it means none, pass --unlabeled=-")
 
 
 def _refuse_doubtful_numbers(table: SourceTable) -> None:

@@ -32,6 +32,8 @@ def open_rows(X: Any, columns: Sequence[str] | None = None) -> Rows:
         from sidemetric._data.dask import DaskRows
 
         return DaskRows(X, columns)
+    if library == "polars" and hasattr(X, "collect"):
+        raise InputError("the items are a lazy frame; pass X.collect()")
     if is_frame(X):
         return _from_data_frame(X, columns)
     return ArrayRows(_as_matrix(X))

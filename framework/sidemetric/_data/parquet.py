@@ -46,9 +46,10 @@ class ParquetRows(StreamedRows):
 
     @cached_property
     def labels(self) -> Any:
-        index = index_columns(self._dataset.schema)
+        if not (index := index_columns(self._dataset.schema)):
+            return stored_range(self._dataset.schema, len(self))
         with self._reading():
-            return self._dataset.to_table(columns=index).to_pandas().index if index else None
+            return self._dataset.to_table(columns=index).to_pandas().index
 
     def _stream(self, plan: Plan[T], rows: Ints | None) -> Iterator[T]:
         for start, batch in self._batches(rows):
@@ -159,6 +160,17 @@ def require_one_type(dataset: Any, name: str, source: str) -> None:
 def index_columns(schema: Any) -> list[str]:
     """The columns in which pandas stored an index."""
     return [name for name in (schema.pandas_metadata or {}).get("index_columns", []) if name in schema.names]
+
+
+def stored_range(schema: Any, count: int) -> Any:
+    """The index of `count` rows that pandas stored as a range, in no column; None if it is just the row numbers."""
+    for entry in (schema.pandas_metadata or {}).get("index_columns", []):
+        if isinstance(entry, dict) and (entry["name"], entry["start"], entry["step"]) != (None, 0, 1):
+            import pandas as pd
+
+            index = pd.RangeIndex(entry["start"], entry["stop"], entry["step"], name=entry["name"])
+            return index if len(index) == count else None
+    return None
 
 
 def _fits_float32(name: str, kind: Any) -> bool:

@@ -63,6 +63,10 @@ def as_loss(given: object) -> Loss:
     loss: Loss = resolved("loss", given)
     if loss.convex and not loss.smooth and (loss.over_sets or type(loss).conjugate is Loss.conjugate):
         raise PluginError(f"the loss {name_of(loss)!r} has a kink, so it must take single hints and give its conjugate")
+    r = np.full((3, 2) if loss.over_sets else 3, 0.5)
+    with np.errstate(all="ignore"):
+        if (np.shape(loss.value(r.copy())), np.shape(loss.slope(r.copy()))) != ((3,), r.shape):
+            raise PluginError(f"the loss {name_of(loss)!r} must give a value and a slope for each hint; do not sum")
     return loss
 
 

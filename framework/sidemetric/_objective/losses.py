@@ -9,6 +9,8 @@ import numpy as np
 
 from sidemetric._objective.graph import PairGraph
 from sidemetric._objective.loss import Loss
+from sidemetric._registry.plugin import name_of
+from sidemetric._support.errors import PluginError
 from sidemetric._support.types import Floats, Ints, Mask
 
 #: The features of the squared loss and the squared hinge, which grow alike at every scale.
@@ -138,7 +140,7 @@ class Losses:
                 intercept += part.total(loss.value(own) - (slope * own).reshape(len(own), -1).sum(axis=1))
             else:  # clipped, so that the plane is below the loss whoever gave them
                 slope = np.clip(multipliers[part.rows] / part.per_slope, *loss.domain)
-                intercept -= part.total(loss.conjugate(slope))
+                intercept -= part.total(_conjugate(loss, slope, own))
             slopes[part.rows] = part.per_slope * slope
         return Tangent(slopes, intercept - float(slopes @ self.target))
 
@@ -147,6 +149,16 @@ class Losses:
         matrix = self.matrix[np.flatnonzero(hints)]
         used = np.flatnonzero(np.bincount(matrix.indices, minlength=matrix.shape[1]))
         return Losses(self.graph.only(used), matrix[:, used], self.target[hints], self.weights[hints], tuple(parts))
+
+
+def _conjugate(loss: Loss, slopes: Floats, residuals: Floats) -> Floats:
+    """ρ*(u), checked against ρ*(u) ≥ u·r − ρ(r), since a conjugate that is too low would verify a wrong answer."""
+    conjugate, value = np.broadcast_to(loss.conjugate(slopes), slopes.shape), loss.value(residuals)
+    if (conjugate < slopes * residuals - value - 1e-9 * (1 + np.abs(value) + np.abs(slopes * residuals))).any():
+        raise PluginError(
+            f"the conjugate of the loss {name_of(loss)!r} is too low, or its domain too wide; run check_loss on it"
+        )
+    return conjugate
 
 
 def evaluate(parts: Sequence[Part], residuals: Floats) -> tuple[float, Floats]:

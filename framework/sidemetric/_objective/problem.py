@@ -50,6 +50,10 @@ class Problem:
             if isinstance(matrix, np.ndarray):
                 matrix.flags.writeable = False
 
+    def __repr__(self) -> str:
+        hints = 0 if self.losses is None else len(self.losses.target)
+        return f"<Problem: dimension {self.dimension}, {hints:,} hints in losses, features {sorted(self.features)}>"
+
     @property
     def dimension(self) -> int:
         """d, the rank of the frame."""

@@ -71,7 +71,8 @@ class Trials:
         for trial in self._trials:
             Z, context = self._coordinates, trial.context
             if multiple < np.inf or self._dims is not None:
-                with suppress(InputError):  # a fold may lack a kind of hint that the formulation needs
+                # A fold may lack a kind of hint that the formulation needs. The final pose names an invalid problem.
+                with suppress(InputError, np.linalg.LinAlgError):
                     problem = posed(formulation, context, min(multiple * context.usual_shrinkage, NO_LEARNING))
                     factor, trial.warm = roughly_solved(problem, trial.warm)
                     Z = Z @ (factor if self._dims is None else ordered(factor, problem, context)[:, : self._dims])

@@ -126,6 +126,10 @@ class Registry:
             hint = "".join(did_you_mean(key, signature.parameters) for key in options.keys() - signature.parameters)
             takes = ", ".join(signature.parameters) or "no settings"
             raise InputError(f"{kind} {name!r}: {error}{hint}; it takes {takes}") from None
+        for key, value in options.items() if kind not in ("constraint", "solver") else ():
+            own = signature.parameters.get(key)
+            if isinstance(value, str) and own is not None and own.annotation in (int, float, "int", "float"):
+                raise InputError(f"{name}: {key} is {value!r}; use a number")
         return cls(*args, **options)
 
 

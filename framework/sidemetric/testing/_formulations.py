@@ -23,7 +23,7 @@ from sidemetric._tasks.options import Options
 from sidemetric._tasks.task import Task
 from sidemetric.testing._checklist import Skipped, require, run_checks
 
-_CHECKS = ("features", "solvers", "deterministic", "hints", "columns", "shrinkage", "prior")
+_CHECKS = ("features", "solvers", "deterministic", "hints", "kinds", "columns", "shrinkage", "prior")
 
 
 def check_formulation(
@@ -50,7 +50,7 @@ def check_formulation(
     -------
     dict
         "passed", or "skipped: " and the reason, for each of "features", "solvers", "deterministic", "hints",
-        "columns", "shrinkage" and "prior".
+        "kinds", "columns", "shrinkage" and "prior".
     """
     __tracebackhide__ = True
     built = formulation() if isinstance(formulation, type) and issubclass(formulation, Formulation) else formulation
@@ -112,8 +112,15 @@ class _Checks:
             except InputError:
                 continue  # it noticed them
             require(
-                not ignored, f"it ignores the hints of {source.name!r}; use them, or take their kind out of features"
+                not ignored,
+                f"it ignores the hints of {source.name!r}; use them, check their signs, or take their kind out of "
+                "features",
             )
+
+    def kinds(self) -> None:
+        given = {term.kind for hints in self._task().hints for term in hints.terms}
+        if untried := sorted(self.recipe.features & {*HINT_KINDS} - given):
+            raise Skipped(f"it declares {', '.join(untried)}, but no such hints were given")
 
     def columns(self) -> None:
         self._declared("columns")

@@ -1,5 +1,6 @@
 """The checks that every loss should pass."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -79,7 +80,9 @@ class _Checks:
         before, after = (value(r) - value(r - step)) / 1e-6, (value(r + step) - value(r)) / 1e-6
         slack = 1e-4 * np.abs(after) + 1e-8 * np.abs(value(r)) + 1e-7
         off = np.abs(self._rate(r) - (before + after) / 2) - np.abs(after - before) / 2
-        self._require(off <= slack, "slope() is not the derivative of value()")
+        first = np.argmin(off <= slack)
+        both = f"it gives {self._rate(r)[first]:.4g} for {after[first]:.4g}"
+        self._require(off <= slack, f"slope() is not the derivative of value(): {both}")
 
     def curvature(self) -> None:
         self._own("curvature")
@@ -159,7 +162,8 @@ class _Checks:
         require(penalty.shape == r.shape[:1], f"cvxpy() gave shape {penalty.shape} for {r.shape}; do not sum or weigh")
         program = cp.Problem(cp.Minimize(cp.sum(penalty)), [variable == r, *constraints])
         require(program.is_dcp(), "cvxpy cannot tell that the form is convex; build it from cvxpy's own atoms")
-        program.solve("CLARABEL")
+        with warnings.catch_warnings(action="ignore"):  # of slight inaccuracy, which the comparison below judges
+            program.solve("CLARABEL")
         require(
             np.allclose(penalty.value, self.loss.value(r), rtol=1e-4, atol=1e-5), "cvxpy() is not the same as value()"
         )

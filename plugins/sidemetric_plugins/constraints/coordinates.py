@@ -42,7 +42,11 @@ class Coordinates(sm.PartialDistances):
         # A column with no digit in it holds remarks.
         measured = [name for name in table.columns if any(map(str.isdigit, "".join(table.text(name, blank=True))))]
         table = table.select(*measured) if measured else table
-        return cls(np.column_stack([table.numbers(name, blank=True) for name in table.columns]))
+        positions = np.column_stack([table.numbers(name, blank=True) for name in table.columns])
+        partial = ~np.isfinite(positions) & ~np.isnan(positions).all(axis=1, keepdims=True)
+        for row, column in np.argwhere(partial)[:1].tolist():
+            raise table.error(row, "a position needs a finite number in every column, or else all cells empty", column)
+        return cls(positions)
 
     def terms(self, items: sm.Items) -> list[sm.PairLoss]:
         terms: Any = super().terms(items)

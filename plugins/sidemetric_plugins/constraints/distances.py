@@ -1,6 +1,7 @@
 """These items are 12 m apart."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -85,6 +86,9 @@ def _from_matrix(given: Any, items: sm.Items) -> tuple[Any, Any]:
         if set(given.columns) != set(given.index):
             raise sm.InputError("the matrix has other labels on its columns than on its rows; use the same")
         rows, matrix = items.rows(given.index, "the matrix's index"), np.asarray(given[given.index], dtype=float)
+    elif hasattr(given, "columns") and matrix.shape == (len(rows),) * 2:  # polars, whose headings may be labels
+        with suppress(sm.InputError):
+            rows = items.rows(list(given.columns))
     if matrix.shape != (len(rows), len(rows)):
         raise sm.InputError(f"give pairs and values, or a {len(items)} × {len(items)} matrix, not shape {matrix.shape}")
     pairs, values = _known(matrix, lambda i, j, fault: sm.InputError(f"matrix[{i}, {j}] {fault}"))

@@ -17,6 +17,7 @@ from sidemetric._data.files import grid
 from sidemetric._data.files.header import HEAD_ROWS, Head, Row, locate
 from sidemetric._data.files.sheet import Reading, Sheet
 from sidemetric._data.typed import numbers
+from sidemetric._data.typed.column import SAMPLE, arrow_stream
 from sidemetric._support.blocks import row_blocks
 from sidemetric._support.errors import InputError
 from sidemetric._support.memory import require_memory
@@ -143,7 +144,8 @@ def _guess_delimiter(data: bytes) -> str:
 
 def _even_body(data: bytes, offset: int, delimiter: str, width: int) -> tuple[list[Any], Ints] | None:
     """Read from `offset` at Arrow's speed, if each line is one row of `width` cells; otherwise None."""
-    if delimiter == _SPACES or not delimiter.isascii():
+    # Arrow's cost for each column outweighs its speed where the lines are few and long.
+    if delimiter == _SPACES or not delimiter.isascii() or (width > 1000 and data.count(b"\n") <= SAMPLE):
         return None
     if data.find(b'"', offset) >= 0:
         spaced = f'{delimiter} "'.encode() in data or b'\n "' in data or data[offset] == ord(" ")
@@ -154,7 +156,7 @@ def _even_body(data: bytes, offset: int, delimiter: str, width: int) -> tuple[li
     names = [str(position) for position in range(width)]
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(pa.py_buffer(body)),
+            arrow_stream(body),
             pyarrow.csv.ReadOptions(column_names=names, block_size=max(2**22, 2000 * width)),
             pyarrow.csv.ParseOptions(delimiter=delimiter),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),

@@ -10,7 +10,7 @@ from sidemetric._data.typed import numbers
 from sidemetric._data.typed.cells import breakage, tidy
 from sidemetric._data.typed.column import Column
 from sidemetric._support.errors import warn
-from sidemetric._support.types import Ints, Mask
+from sidemetric._support.types import Floats, Ints, Mask
 
 _STATISTIC = re.compile(
     r"((grand|overall|column) )?(totals?|sum|average|avg|mean|median|variance|s\.?d|st(an)?d(ard)?[. ]*(dev\w*|err\w*)?"
@@ -43,6 +43,21 @@ def drop_footer(source: str, body: list[Any], lines: Ints, keep: Mask) -> list[s
     return [
         f"skipped line {lines[row]}, {own[0][:40]!r}, below the table" for row, own, name in found[::-1] if not name
     ]
+
+
+def total_row(values: Floats) -> int | None:
+    """A row that, whatever it is called, is the sum of all the rows above it, or is the first and sums the rest."""
+    if values.shape[1] < 2 or len(values) < 4:
+        return None
+    rows = np.delete(np.arange(len(values)), [1, 2])
+    for column in values.T[:8]:
+        with np.errstate(all="ignore"):
+            running = np.cumsum(np.nan_to_num(column))
+            others = np.where(rows, running[rows - 1], running[-1] - running[0])
+            rows = rows[np.isclose(column[rows], others, rtol=1e-6, atol=0)]
+    # Small whole numbers add up by chance.
+    rows = rows[(np.count_nonzero(values[rows, :8], axis=1) > 1) & (np.abs(values[rows, :8]).sum(axis=1) > 30)]
+    return int(rows[0]) if len(rows) else None
 
 
 def _statistic(cells: list[str], body: list[Any], row: int) -> re.Match[str] | None:

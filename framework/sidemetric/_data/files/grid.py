@@ -12,8 +12,9 @@ from sidemetric._data.files.footer import drop_footer
 from sidemetric._data.files.header import Head, Row
 from sidemetric._data.files.sheet import Sheet, numbered, unique_headings
 from sidemetric._data.typed import numbers
-from sidemetric._data.typed.cells import tidy
+from sidemetric._data.typed.cells import tidied
 from sidemetric._data.typed.column import Column
+from sidemetric._support.blocks import row_blocks
 from sidemetric._support.errors import InputError, warn
 from sidemetric._support.memory import require_memory
 from sidemetric._support.types import Floats, Ints
@@ -22,21 +23,30 @@ from sidemetric._support.types import Floats, Ints
 def filled_rows(records: Iterable[tuple[int, list[str]]]) -> Iterable[Row]:
     """The records that hold anything, tidied."""
     for line, record in records:
-        if any(cells := [tidy(cell) for cell in record]):
+        if any(cells := tidied(record)):
             yield Row(line, cells)
 
 
 def transposed(records: Iterable[tuple[int, list[str]]], source: str) -> tuple[list[Any], Ints]:
     """Records as Arrow columns, with short ones padded, and the line of each."""
-    lines, lengths, cells = [], [], []
+    lines, lengths, chunks, cells = [], [], [], list[str]()
     for line, record in records:
         lines.append(line)
         lengths.append(len(record))
-        cells.extend(record)
-    width, length = max(lengths, default=0), np.array(lengths, dtype=np.intp)
-    require_memory(8 * width * len(lines), f"{source}, whose longest line has {width:,} cells,", "check that line")
-    flat, start = pa.array([*cells, ""], pa.string()), np.cumsum(length) - length
-    return [flat.take(np.where(j < length, start + j, len(cells))) for j in range(width)], np.array(lines, np.intp)
+        cells += record
+        if len(cells) > 2**20:  # Python needs many times Arrow's memory for a short cell
+            chunks.append(pa.array(cells, pa.large_string()))
+            cells = []
+    width, count, length = max(lengths, default=0), len(lines), np.array(lengths, dtype=np.intp)
+    require_memory(8 * width * count, f"{source}, whose longest line has {width:,} cells,", "check that line")
+    flat, start = pa.concat_arrays([*chunks, pa.array([*cells, ""], pa.large_string())]), np.cumsum(length) - length
+    del chunks
+    columns = []
+    for block in row_blocks(width, count):
+        places = np.arange(block.start, block.stop)[:, None]
+        part = flat.take(np.where(places < length, start + places, len(flat) - 1).ravel()).cast(pa.string())
+        columns += [part.slice(j * count, count) for j in range(len(places))]
+    return columns, np.array(lines, np.intp)
 
 
 def assemble(source: str, head: Head, body: list[Any], lines: Ints, stored: Floats | None = None) -> Sheet:
@@ -47,8 +57,8 @@ def assemble(source: str, head: Head, body: list[Any], lines: Ints, stored: Floa
     notes, header = list(head.notes), head.cells is not None
     keep = np.zeros(len(lines), dtype=bool)
     for array in body:
-        if not keep.all():
-            keep |= _filled(array)
+        if (keep := keep | _filled(array)).all():
+            break
     notes += drop_footer(source, body, lines, keep)
     if not keep.any():
         raise InputError(f"{source} has a header and no rows below it")
@@ -74,11 +84,8 @@ def assemble(source: str, head: Head, body: list[Any], lines: Ints, stored: Floa
         # With no headings, an empty column within the table still holds a place.
         used = list(range(used[0], used[-1] + 1))
     headings = unique_headings([cells[j] for j in used], source) if header else numbered(len(used))
-    columns = {
-        heading: Column.of(body[j], None if stored is None else stored[:, j])
-        for heading, j in zip(headings, used, strict=True)
-    }
-    return Sheet(source, columns, lines, header, notes=notes)
+    columns = Column.of_text([body[j] for j in used], None if stored is None else stored[:, used])
+    return Sheet(source, dict(zip(headings, columns, strict=True)), lines, header, notes=notes)
 
 
 def settle_decimals(sheet: Sheet, given: str | None, usual: str | None) -> None:

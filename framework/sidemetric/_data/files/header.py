@@ -103,14 +103,22 @@ class _Top:
     def continues(self, start: int, index: int) -> bool:
         """Whether a row below the header is part of it. Any other row with no value is kept, to be an error later."""
         header, row, below = self.rows[start], self.rows[index], self.rows[-1]
+        if self.valued and header[0] and row[0] in ("", header[0]) and not self.is_value(header[0]):
+            # Years can be headings too, beside a first heading that is merged over both rows or stands in the upper.
+            own, last = ([numbers.parse(each[j], ".") for j in self.valued if j] for each in (row, below))
+            if _are_years(own) and not _are_years(last):
+                return True
         if not self.valued or any(map(self.is_value, row)):
             return False
         if not any(row[1:]):  # pandas puts the index's name below a header of several rows
             return not header[0] and (index > start + 1 or (start > 0 and not self.rows[start - 1][0]))
         cells = [row[j] for j in self.valued if not numbers.is_blank(row[j])]
+        labelled = self.reading.is_item is not None or len({each[0] for each in self.rows}) == len(self.rows)
         names = {0, *(j for j in range(self.width) if j not in self.valued and below[j])}
         unnamed = all(numbers.is_blank(row[j]) or row[j] == header[j] for j in names)
-        return bool(cells) and (unnamed or 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells) >= len(cells))
+        if not cells:  # dashes for "no unit", under an empty name, as an item that has only gaps would not be
+            return unnamed and not row[0] and labelled and set(row) <= {"", "-", "–", "—"}
+        return unnamed or 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells) >= len(cells)
 
     def locate(self) -> tuple[int, bool]:
         start = self.after_details()

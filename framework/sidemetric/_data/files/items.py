@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from sidemetric._data.files.footer import total_row
 from sidemetric._data.files.sheet import Sheet
 from sidemetric._data.open import open_rows
 from sidemetric._data.table.item_names import ItemNames
 from sidemetric._data.typed.cells import breakage, first_broken
 from sidemetric._support.blocks import row_blocks, threaded
+from sidemetric._support.errors import warn
 from sidemetric._support.memory import require_memory
 from sidemetric._support.types import Floats, Ints, Mask
 
@@ -153,4 +155,7 @@ class ItemFile:
                 )
                 fault = f"{cell!r} is not a number{more}; correct it, or {'empty it' if bad[0] else cure}"
                 raise self.sheet.error(bad[0], heading, breakage(cell) or fault)
+        if self.sheet.unit == "line" and (row := total_row(values)) is not None:
+            where = f"{self.sheet.source}, line {self.sheet.lines[row]}"
+            warn(f"{where} is the sum of other rows, but is read as an item; remove any totals and subtotals")
         return values

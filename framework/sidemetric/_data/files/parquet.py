@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from sidemetric._data.files.grid import settle_decimals
 from sidemetric._data.files.sheet import Reading, Sheet, unique_headings
-from sidemetric._data.typed.column import SAMPLE, Column
+from sidemetric._data.typed.column import SAMPLE, Column, arrow_stream
 from sidemetric._support.errors import InputError
 
 
@@ -17,13 +17,14 @@ def read_parquet(file: Any, source: str, reading: Reading) -> Sheet:
     import pyarrow.dataset
     import pyarrow.parquet
 
-    from sidemetric._data.parquet import index_columns, open_dataset, require_one_type
+    from sidemetric._data.parquet import index_columns, open_dataset, require_one_type, stored_range
 
     on_disk = isinstance(file, str)
     # The library's own opener, so that rows come in the order and the types that they do in Python.
-    data = (
-        open_dataset(file, folder_names=True) if on_disk else pyarrow.dataset.dataset(pyarrow.parquet.read_table(file))
-    )
+    if on_disk:
+        data = open_dataset(file, folder_names=True)
+    else:
+        data = pyarrow.dataset.dataset(pyarrow.parquet.read_table(arrow_stream(file.read())))
     if not (count := data.count_rows()):
         raise InputError(f"{source} has no rows")
     unique_headings(data.schema.names, source)
@@ -43,8 +44,11 @@ def read_parquet(file: Any, source: str, reading: Reading) -> Sheet:
     columns = {name: Column(partial(load, name), count) for name in data.schema.names}
     for name in ("__index_level_0__", "__null_dask_index__"):
         columns = {"": columns.pop(name), **columns} if name in columns else columns
+    index = index_columns(data.schema)
+    if (counted := stored_range(data.schema, count)) is not None and (name := str(counted.name or "")) not in columns:
+        columns, index = {name: Column.of(pa.array(counted.to_numpy())), **columns}, [name]
     sheet = Sheet(source, columns, range(count), unit="row", dataset=data if on_disk else None)
-    sheet.unusable = dict.fromkeys(index_columns(data.schema), ("the index that pandas stored", None))
+    sheet.unusable = dict.fromkeys(index, ("the index that pandas stored", None))
     settle_decimals(sheet, reading.decimal, ".")
     return sheet
 

@@ -207,6 +207,8 @@ class Table:
             guessed = self._header and role in self._headings and find_heading(role, [heading]) is None
             if guessed and self._items.ids is not None and (rows < 0).all():
                 fault += f". This column was read as {role}; if that is wrong, head the columns {listed(self.columns)}"
+            if not index and self._header and find_heading(cells[0], {"id", self._items.heading or "id"}):
+                fault += "; if this line is the header, remove the one above it"
             raise self._error(index, fault, heading)
         self._read.setdefault(heading, role)
         self._named[heading] = rows

@@ -19,6 +19,7 @@ _ERROR = re.compile(r"#(REF|DIV/0|VALUE|NUM|NULL|SPILL|CALC|FIELD|BLOCKED|BUSY|U
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x00"))
 # How a spreadsheet is made to keep text as text: ="007", and '=SUM(A1), which is how sidemetric writes it too.
 _PROTECTED = re.compile(r"""="(.*)"|'([=+\-@].*)""", re.DOTALL)
+_UNPLAIN = re.compile(r"[^!-&(-<>-~]")  # a space, an apostrophe, an equals sign, or beyond printable ASCII
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6}0*)?)?(Z|[+-]\d\d:?\d\d)?)?")
 
 
@@ -68,6 +69,11 @@ def tidy(cell: str) -> str:
     if cell[:1] in ("=", "'") and (protected := _PROTECTED.fullmatch(cell)):
         return protected[1] or protected[2] or ""
     return cell
+
+
+def tidied(cells: list[str]) -> list[str]:
+    """Each cell made `tidy`. Most rows need no change, which one search shows."""
+    return [tidy(cell) for cell in cells] if _UNPLAIN.search("".join(cells)) else cells
 
 
 def moment(cell: str) -> datetime | None:

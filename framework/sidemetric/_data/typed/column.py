@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sidemetric._data.typed import numbers
-from sidemetric._data.typed.cells import NO_TEXT, Cells, as_text, tidy
+from sidemetric._data.typed.cells import NO_TEXT, Cells, as_text, tidied, tidy
 from sidemetric._support.types import Floats, Ints
 
 SAMPLE = 200
@@ -36,6 +36,13 @@ def floats(array: Any) -> Floats:
     return np.asarray(array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
 
 
+def arrow_stream(data: Any) -> Any:
+    """Bytes as a stream in Arrow's own memory. A thread of Arrow's that frees Python's at exit aborts the process."""
+    buffer = pa.allocate_buffer(len(data))
+    np.frombuffer(buffer, np.uint8)[:] = np.frombuffer(data, np.uint8)
+    return pa.BufferReader(buffer)
+
+
 class Column(Cells):
     """`length` cells, of which ``load(count)`` gives at least the first `count` as an Arrow array.
 
@@ -51,6 +58,19 @@ class Column(Cells):
     def of(cls, array: Any, stored: Floats | None = None) -> "Column":
         """A column that is already in memory."""
         return cls(lambda count: array, len(array), stored)
+
+    @classmethod
+    def of_text(cls, arrays: list[Any], stored: Floats | None = None) -> list["Column"]:
+        """Columns of text that are in memory. Short ones are looked at together, as each call to Arrow has a cost."""
+        columns = [cls.of(array, None if stored is None else stored[:, j]) for j, array in enumerate(arrays)]
+        if (length := len(arrays[0])) <= SAMPLE and isinstance(arrays[0], pa.Array):
+            flat = pa.concat_arrays(arrays)
+            plain = pc.if_else(pc.match_substring_regex(flat, f"^{PLAIN}$"), flat, None)
+            cells, values = _as_text(flat), floats(plain).reshape(-1, length)
+            for j in np.flatnonzero(~np.isnan(values).any(axis=1)).tolist():
+                known = {"sample": cells[j * length : (j + 1) * length], "_head_values": values[j]}
+                vars(columns[j]).update(known, array=arrays[j], head=arrays[j], typed=False, is_text=True)
+        return columns
 
     def __len__(self) -> int:
         return self._length
@@ -77,12 +97,12 @@ class Column(Cells):
             return [cell for cell, number in zip(self.sample, self._stored, strict=False) if np.isnan(number)]
         return self.sample if self.is_text else []
 
-    @property
+    @cached_property
     def typed(self) -> bool:
         """Whether the source itself says that the whole column is numbers."""
         return is_number_type(self.head.type)
 
-    @property
+    @cached_property
     def is_text(self) -> bool:
         """Whether the source leaves it open what the cells are."""
         return bool(self.head.type == pa.string())
@@ -94,7 +114,7 @@ class Column(Cells):
         """Whether at least half of the cells that hold anything are numbers."""
         if not self.is_text:
             return self.typed
-        if self._head_is_plain and any(not numbers.is_blank(cell) for cell in self.sample):
+        if self._head_values is not None and any(not numbers.is_blank(cell) for cell in self.sample):
             return True
         # Spread over the column, so that a run of notes or gaps at the top does not hide the numbers below.
         strings = self.array.fill_null("")
@@ -116,7 +136,7 @@ class Column(Cells):
 
     def _parsed(self, strings: Any) -> tuple[Floats, Ints]:
         decimal = self._mark(strings)
-        if decimal == "." and (values := _cast(strings)) is not None:
+        if decimal == "." and (values := self._head_values if strings is self.head else _cast(strings)) is not None:
             return values, _NONE
         simple = strings = pc.utf8_trim_whitespace(strings.fill_null(""))
         if decimal == ",":
@@ -129,13 +149,15 @@ class Column(Cells):
         return values, others[np.array([parsed[cell] is None for cell in cells], dtype=bool)]
 
     @cached_property
-    def _head_is_plain(self) -> bool:
-        return _cast(self.head) is not None
+    def _head_values(self) -> Floats | None:
+        """The first cells as numbers, if Arrow's own parser takes them all."""
+        return _cast(self.head)
 
     def _mark(self, strings: Any) -> str:
         """The decimal mark of the cells that are text."""
         written = " ".join(self.written)
-        if self._head_is_plain and (_SURE_POINT.search(written) or (self._length <= SAMPLE and "." not in written)):
+        is_sure = _SURE_POINT.search(written) or (self._length <= SAMPLE and "." not in written)
+        if is_sure and self._head_values is not None:
             return "."
         if mark := numbers.evident_mark(self.written[:20]):
             return mark
@@ -168,7 +190,7 @@ def _plain(array: Any) -> Any:
 def _as_text(array: Any) -> list[str]:
     if pa.types.is_string(array.type):
         if len(array) <= SAMPLE:
-            return [tidy(cell) if cell else "" for cell in array.to_pylist()]
+            return tidied([cell or "" for cell in array.to_pylist()])
         array = array.fill_null("")
         cells: list[str] = array.to_pylist()
         for index in np.flatnonzero(pc.match_substring_regex(array, _UNTIDY)).tolist():

@@ -1,5 +1,6 @@
 """A column with a vector in each cell: a list in Parquet, or text such as "[0.1, 0.2]"."""
 
+import re
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
@@ -14,6 +15,7 @@ from sidemetric._support.errors import InputError
 from sidemetric._support.memory import require_memory
 from sidemetric._support.types import Floats
 
+_BRACKET = re.compile(r"[\[({]")
 _ENTRY = rf"(?:{PLAIN}|(?i:nan))"
 # One kind of separator throughout, so that decimal commas, as in "[1,5 2,5]", are never taken for separators.
 _ENTRIES = "|".join(f"{_ENTRY}(?:{separator}{_ENTRY})+" for separator in (",", r",\s+", r"\s+"))
@@ -22,7 +24,7 @@ _VECTOR = rf"^\s*[\[({{]\s*(?:{_ENTRIES})\s*[\])}}]\s*$"
 
 def looks_like_vectors(column: Column) -> bool:
     """Whether most of the first cells open as a list of numbers does."""
-    if not column.is_text or not any(cell.startswith(("[", "(", "{")) for cell in column.sample):
+    if not column.is_text or not _BRACKET.search("".join(column.sample)):
         return False
     filled = [cell for cell in column.sample if cell not in NO_TEXT]
     opening = rf"^[\[({{]\s*(np\.\w+\()?{_ENTRY}\)?[,;\s]\s*(np|[-+.\d])"
@@ -31,10 +33,12 @@ def looks_like_vectors(column: Column) -> bool:
 
 def entries(column: Column, error: Callable[[int, str], InputError]) -> list[Column]:
     """A column for each entry of a column of vectors; none for any other. `error` places a fault at a row."""
+    if column.is_text and not looks_like_vectors(column):
+        return []
     kind = column.head.type
     is_list = pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
     if not (is_list and is_number_type(kind.value_type) and kind.value_type != pa.bool_()):
-        if not looks_like_vectors(column):
+        if not column.is_text:
             return []
         column = Column.of(_as_lists(column.array, error))
     width = max(pc.list_value_length(column.head).drop_null()[:1].to_pylist(), default=0)
