@@ -1,4 +1,6 @@
 from ._data.table.table import Table as Table
+from ._data.typed.field import Field as Field
+from ._encode.encoder import Encoder as Encoder
 from ._hints.constraint import Constraint as Constraint
 from ._hints.constraint import Equivalence as Equivalence
 from ._hints.constraint import MultiAttribute as MultiAttribute
@@ -17,6 +19,7 @@ from ._recipes.formulation import Formulation as Formulation
 from ._registry.hooks import hookimpl as hookimpl
 from ._registry.registry import Registry as Registry
 from ._registry.registry import constraint as constraint
+from ._registry.registry import encoder as encoder
 from ._registry.registry import formulation as formulation
 from ._registry.registry import loss as loss
 from ._registry.registry import register as register

@@ -1,4 +1,4 @@
-"""The built-in constraints, solvers, losses and formulations. They load through entry points, like anyone's."""
+"""The built-in constraints, solvers, losses, formulations and encoders. They load through entry points."""
 
 from sidemetric_plugins.constraints.attributes import Attributes
 from sidemetric_plugins.constraints.bounds import Bounds
@@ -8,6 +8,20 @@ from sidemetric_plugins.constraints.groups import Groups
 from sidemetric_plugins.constraints.labels import Labels
 from sidemetric_plugins.constraints.pairs import Pairs
 from sidemetric_plugins.constraints.quadruplets import Quadruplets
+from sidemetric_plugins.constraints.similarities import Similarities
+from sidemetric_plugins.constraints.target import Target
 from sidemetric_plugins.constraints.triplets import Triplets
 
-__all__ = ["Attributes", "Bounds", "Coordinates", "Distances", "Groups", "Labels", "Pairs", "Quadruplets", "Triplets"]
+__all__ = [
+    "Attributes",
+    "Bounds",
+    "Coordinates",
+    "Distances",
+    "Groups",
+    "Labels",
+    "Pairs",
+    "Quadruplets",
+    "Similarities",
+    "Target",
+    "Triplets",
+]

@@ -9,7 +9,7 @@ from sklearn.datasets import load_wine
 
 from sidemetric._page.page import page
 from sidemetric._tasks.assess.evaluate import evaluate_task
-from sidemetric._tasks.learn import fit
+from sidemetric._tasks.fit import fit
 from sidemetric._tasks.options import Options
 from sidemetric._tasks.task import Task
 from sidemetric_plugins import Attributes, Coordinates, Labels, Pairs

@@ -31,7 +31,7 @@ class Evaluate(Command, JobFlags):
         from sidemetric._cli.job import prepare
         from sidemetric._cli.settings import solver_of
         from sidemetric._tasks.assess.evaluate import evaluate_task
-        from sidemetric._tasks.learn import fit
+        from sidemetric._tasks.fit import fit
 
         job = prepare(self, solver_of(self.solver, self), console)
         evaluation, metric = evaluate_task(job.task, folds=self.folds), fit(job.task)

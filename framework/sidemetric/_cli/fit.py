@@ -46,7 +46,7 @@ class Fit(Command, JobFlags):
         from sidemetric._model.archive import report_as_json
         from sidemetric._model.metric import Metric, model_of
         from sidemetric._tasks.assess.calibrate import calibrate_task
-        from sidemetric._tasks.learn import fit
+        from sidemetric._tasks.fit import fit
 
         for name in filter(None, [self.output, self.html]):
             check_output(name, input_files(self))

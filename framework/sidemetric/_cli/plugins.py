@@ -12,7 +12,7 @@ from sidemetric._cli.flags import Command
 
 @dataclass(frozen=True, kw_only=True)
 class Plugins(Command):
-    """List constraint kinds, solvers, losses, formulations and failed plugins.
+    """List constraint kinds, solvers, losses, formulations, encoders and failed plugins.
 
     \b
     Examples:
@@ -51,6 +51,7 @@ class Plugins(Command):
             "solvers": "Solvers (--solver NAME)",
             "losses": "Losses (--loss NAME)",
             "formulations": "Formulations (--formulation NAME)",
+            "encoders": "Encoders (--encode COLUMN=NAME)",
             "failed": "Failed",
         }
         margin = max((len(row["name"]) for rows in found.values() for row in rows), default=0) + 4

@@ -21,9 +21,13 @@ def match_columns(present: Sequence[Any], wanted: Sequence[str] | None) -> list[
     return [position[name] for name in wanted]
 
 
+class NotNumbersError(InputError):
+    """Some column holds text, categories or dates, so the table must be encoded."""
+
+
 def not_numbers(name: str, kind: object) -> InputError:
     """The error for a column of another type."""
-    return InputError(f"column {name!r} holds {kind}, not numbers; leave it out or encode it as numbers")
+    return NotNumbersError(f"column {name!r} holds {kind}, not numbers; leave it out or encode it as numbers")
 
 
 def require_table(shape: tuple[int, ...]) -> None:

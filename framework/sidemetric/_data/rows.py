@@ -33,6 +33,10 @@ class Rows(ABC):
     in_memory: bool = False
     #: Whether blocks are CSR arrays, because the table is too wide for dense ones.
     wide_sparse: bool = False
+    #: Whether the user's table is a sparse matrix, however narrow.
+    is_sparse: bool = False
+    #: In an encoded table, a number for each column that it shares with the others from the same column of the user's.
+    blocks: Ints | None = None
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -147,7 +151,7 @@ def require_finite(block: Block, start: int, columns: tuple[str, ...] | None) ->
         row, column = np.argwhere(~finite)[0]
     cure = "fill the cell or leave the row out"
     fault = (
-        f"NaN; {either(cure, 'pass --missing drop or mean')}"
+        f"NaN; {either(cure + ', or fit with encode=' + repr('auto'), 'pass --missing drop or mean')}"
         if np.isnan(block[row, column])
         else f"infinite (inf); {cure}"
     )

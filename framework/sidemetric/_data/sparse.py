@@ -17,7 +17,7 @@ _FEWEST_CELLS = 64
 class SparseRows(Rows):
     """A sparse matrix or array of any format, read as CSR."""
 
-    in_memory = True
+    in_memory = is_sparse = True
 
     def __init__(self, matrix: Any, index: Any = None) -> None:
         require_table(matrix.shape)

@@ -9,6 +9,7 @@ from scipy import sparse
 from sidemetric._data.mapped import MappedRows
 from sidemetric._data.rows import Rows
 from sidemetric._encode.projection import Projection
+from sidemetric._encode.space import Projected, Space
 from sidemetric._support.errors import InputError
 from sidemetric._support.linalg import diagonal
 from sidemetric._support.types import Block, Floats, Matrix
@@ -44,6 +45,15 @@ class Chain:
         last = self.steps[-1].then(step.loadings)
         offset = step.center @ step.loadings + sum(each.offset for each in (last, step) if each.offset is not None)
         return Chain((*self.steps[:-1], replace(last, offset=offset)))
+
+    def times(self, factor: float) -> "Chain":
+        """This map, with every coordinate times a factor."""
+        last = self.steps[-1]
+        return Chain((*self.steps[:-1], last.then(diagonal(np.full(last.width, factor)))))
+
+    def space(self, rows: Rows) -> Space:
+        """The distance that it gives these rows."""
+        return Projected(rows, self, self.width)
 
     def first(self, count: int | None) -> "Chain":
         """The map to just the first coordinates, each turned so that its largest loading is positive."""

@@ -28,6 +28,8 @@ class Frame:
     projection: Projection
     means: Floats
     spreads: Floats
+    #: The share of the variance that a limited rank keeps.
+    kept: float = 1.0
 
 
 def fit_frame(
@@ -57,7 +59,9 @@ def fit_frame(
     scale = reciprocal(spreads) if standardise else np.where(spreads > 0, 1.0, 0.0)
 
     if kernel is None:
-        if by_column:
+        if by_column and rows.is_sparse:  # a column that is empty here, such as a new word's, keeps its say
+            projection = Projection(0 * means, scale if standardise else np.ones(len(scale)))
+        elif by_column:
             varying = None if spreads.all() else diagonal(np.ones(len(scale)))[:, np.flatnonzero(spreads)]
             projection = Projection(means, scale, basis=varying)
         elif rows.wide_sparse:
@@ -70,7 +74,8 @@ def fit_frame(
         if not normalise:
             return Frame(projection, means, spreads)
         variances = (spreads * scale) ** 2 if rank is None else projection.moments(rows, full=False).variance
-        return Frame(replace(projection, scale=scale / np.sqrt(2 * variances.sum())), means, spreads)
+        kept = float(variances.sum() / np.sum((spreads * scale) ** 2))
+        return Frame(replace(projection, scale=projection.scale / np.sqrt(2 * variances.sum())), means, spreads, kept)
 
     # Moving the origin changes every kernel but rbf, so it moves only as part of standardising.
     prepare = Projection(means, scale)

@@ -7,7 +7,9 @@ import numpy as np
 
 from sidemetric._data.array import ArrayRows
 from sidemetric._data.rows import Rows
+from sidemetric._data.sparse import SparseRows
 from sidemetric._encode.frame import Frame
+from sidemetric._encode.space import Embedded
 from sidemetric._support.blocks import row_blocks, threaded_products
 from sidemetric._support.linalg import diagonal, row_norms_squared
 from sidemetric._support.memory import require_memory
@@ -23,30 +25,44 @@ class Points:
     `by_column` says that the metric will be diagonal in these coordinates, so that only diagonals need be summed.
     """
 
-    def __init__(self, rows: Rows, frame: Frame, *, by_column: bool = False) -> None:
+    def __init__(self, rows: Rows, frame: Frame, *, by_column: bool = False, blocks: Ints | None = None) -> None:
         self.rows, self.frame, self.by_column = rows, frame, by_column
-        self.dimension = frame.projection.width
+        self.dimension, basis = frame.projection.width, frame.projection.basis
+        #: With `by_column`, the user's column behind each coordinate, numbered in order. `blocks` gives it for `rows`.
+        self.blocks: Ints = np.arange(self.dimension)
+        if by_column and blocks is not None:
+            self.blocks = np.cumsum(np.diff(blocks if basis is None else blocks @ basis, prepend=-1) != 0) - 1
+        #: Whether the coordinates are a CSR array, which is not centred.
+        self.is_sparse = rows.wide_sparse and by_column and frame.projection.keeps_zeros
         #: Every row's coordinates, or None if they are not held.
-        self.whole: Floats | None = None
-        if rows.in_memory and len(rows) * self.dimension <= _WHOLE_CELLS:
+        self.whole: Matrix | None = None
+        if self.is_sparse:
+            self.whole = frame.projection(rows.take(np.arange(len(rows))))
+        elif rows.in_memory and len(rows) * self.dimension <= _WHOLE_CELLS:
             self.whole = self._project(np.arange(len(rows)))
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def take(self, rows: Ints) -> Floats:
+    @property
+    def row_cells(self) -> int:
+        """The numbers that a typical row's coordinates hold."""
+        return self.rows.row_cells if self.is_sparse else self.dimension
+
+    def take(self, rows: Ints) -> Matrix:
         """The coordinates of the given rows."""
-        return self._project(rows) if self.whole is None else self.whole.take(rows, axis=0)
+        return self._project(rows) if self.whole is None else Embedded(self.whole).take(rows)
 
     def held(self, rows: Ints) -> "Points":
         """Just these rows, centred afresh and held in memory."""
         points, Z = copy(self), self.take(rows)
-        Z -= Z.mean(axis=0)
-        points.rows, points.whole = ArrayRows(Z), Z
+        if not self.is_sparse:
+            Z -= Z.mean(axis=0)
+        points.rows, points.whole = SparseRows(Z) if self.is_sparse else ArrayRows(Z), Z
         vars(points).pop("covariance", None)
         return points
 
-    def named_by(self, pairs: Ints) -> tuple[Floats, Ints]:
+    def named_by(self, pairs: Ints) -> tuple[Matrix, Ints]:
         """Coordinates for the rows that pairs name, and the pairs renumbered to match."""
         used = np.zeros(len(self), dtype=bool)
         used[pairs] = True
@@ -57,7 +73,7 @@ class Points:
     def squared(self, pairs: Ints, factor: Matrix | None = None) -> Floats:
         """Each pair's squared distance under A = LLᵀ, or under the starting distance."""
         result = np.empty(len(pairs))
-        for block in row_blocks(len(pairs), self.dimension):
+        for block in row_blocks(len(pairs), self.row_cells):
             differences = self.take(pairs[block, 0]) - self.take(pairs[block, 1])
             result[block] = row_norms_squared(differences if factor is None else differences @ factor)
         return result

@@ -1,7 +1,7 @@
 """One step from columns to coordinates. The frame is one, and a learned metric is a chain of them."""
 
 from dataclasses import dataclass, replace
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 
 import numpy as np
 from scipy import sparse
@@ -42,7 +42,20 @@ class Projection:
         """Whether blocks may be projected side by side, which a user's own kernel was never asked to allow."""
         return self.kernel is None or not callable(self.kernel.function)
 
-    def __call__(self, block: Block) -> Floats:
+    @cached_property
+    def keeps_zeros(self) -> bool:
+        """Whether it only scales and reorders the columns, so that sparse rows stay sparse."""
+        if self.kernel is not None or self.center.any() or (self.offset is not None and self.offset.any()):
+            return False
+        basis, count = self.basis, len(self.center)
+        return basis is None or (basis.shape == (count, count) and (basis != 0).sum() <= count)
+
+    def __call__(self, block: Block) -> Matrix:
+        if sparse.issparse(block) and self.keeps_zeros:
+            scaled = sparse.csr_array(
+                (block.data * self.scale[block.indices], block.indices, block.indptr), block.shape
+            )
+            return scaled.copy() if self.basis is None else scaled @ sparse.csr_array(self.basis)
         if sparse.issparse(block) and self.kernel is None and self.basis is not None:
             values, shift = centred(block, self.center, self.scale)
             origin = shift @ self.basis + (0 if self.offset is None else self.offset)

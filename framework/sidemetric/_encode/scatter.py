@@ -21,7 +21,7 @@ def scatter_of_pairs(pairs: Ints, weights: Floats, points: Points) -> Matrix:
     """Σ w δδᵀ; for points that are kept by column, only its diagonal."""
     if points.by_column:
         points.rows.fetch(pairs)
-        blocks = row_blocks(len(pairs), points.dimension)
+        blocks = row_blocks(len(pairs), points.row_cells)
         parts = (weights[b] @ (points.take(pairs[b, 0]) - points.take(pairs[b, 1])) ** 2 for b in blocks)
         return diagonal(sum(parts, np.zeros(points.dimension)))
     whole, rows, frame = points.whole, points.rows, points.frame.projection
@@ -85,6 +85,10 @@ def _of_differences(take: Callable[[Ints], Block], width: int, pairs: Ints, weig
 def scatter_in_groups(members: Ints, group_of: Ints, points: Points) -> Matrix:
     """The same for every pair inside a group, from class sums: m rows have the scatter m Σ zzᵀ − (Σ z)(Σ z)ᵀ."""
     sizes = np.bincount(group_of).astype(float)
+    if points.is_sparse:
+        rows = points.take(members)
+        sums = sparse.csr_array((np.ones(len(members)), (group_of, np.arange(len(members))))) @ rows
+        return diagonal(np.maximum(sizes[group_of] @ rows**2 - (sums**2).sum(axis=0), 0))
     if points.by_column:
         return diagonal(np.maximum(_summed_by_group(members, group_of, sizes, points), 0))
     few = len(sizes) * points.dimension <= PRODUCT_CELLS

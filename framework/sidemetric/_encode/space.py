@@ -3,15 +3,18 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 from sidemetric._data.rows import Rows
 from sidemetric._support.blocks import row_blocks
 from sidemetric._support.linalg import row_norms_squared
 from sidemetric._support.memory import require_memory
 from sidemetric._support.sampling import thinned
-from sidemetric._support.types import Block, Floats, Ints, Mask
+from sidemetric._support.sparse import total_variance
+from sidemetric._support.types import Block, Floats, Ints, Mask, Matrix
 
 _SAMPLE = 2_000
 
@@ -20,8 +23,8 @@ class Space(ABC):
     """Coordinates for each row, in which the distance is Euclidean."""
 
     @abstractmethod
-    def take(self, rows: Ints) -> Floats:
-        """The coordinates of these rows."""
+    def take(self, rows: Ints) -> Matrix:
+        """The coordinates of these rows, which may be sparse."""
 
     @abstractmethod
     def squared(self, pairs: Ints) -> Floats:
@@ -30,17 +33,17 @@ class Space(ABC):
     def mean_squared(self, rows: Mask) -> float:
         """The mean squared distance between these rows, or 1 if they coincide. The same rows give the same sample."""
         points = self.take(np.flatnonzero(thinned(rows, np.random.default_rng(0), _SAMPLE)))
-        return 2 * float(points.var(axis=0, ddof=1).sum()) or 1.0
+        return 2 * total_variance(points) or 1.0
 
 
 @dataclass(frozen=True)
 class Embedded(Space):
     """Coordinates that are held in memory."""
 
-    coordinates: Floats
+    coordinates: Matrix
 
-    def take(self, rows: Ints) -> Floats:
-        return self.coordinates.take(rows, axis=0)
+    def take(self, rows: Ints) -> Matrix:
+        return self.coordinates[rows] if sparse.issparse(self.coordinates) else self.coordinates.take(rows, axis=0)
 
     def squared(self, pairs: Ints) -> Floats:
         return row_norms_squared(self.take(pairs[:, 0]) - self.take(pairs[:, 1]))
@@ -54,7 +57,13 @@ class Projected(Space):
     project: Callable[[Block], Floats]
     width: int
 
-    def take(self, rows: Ints) -> Floats:
+    @cached_property
+    def _is_sparse(self) -> bool:
+        return self.rows.wide_sparse and sparse.issparse(self.project(self.rows.take(np.arange(1))))
+
+    def take(self, rows: Ints) -> Matrix:
+        if self._is_sparse:
+            return self.project(self.rows.take(rows))
         what = f"the coordinates of {len(rows):,} rows"
         require_memory(16 * len(rows) * self.width, what, "use fewer columns, or hints on fewer rows")
         self.rows.expect(rows)
@@ -70,4 +79,20 @@ class Projected(Space):
         return result
 
     def _blocks(self, count: int) -> list[slice]:
-        return row_blocks(count, max(self.width, self.rows.row_cells), 2**22)
+        return row_blocks(count, max(0 if self._is_sparse else self.width, self.rows.row_cells), 2**22)
+
+
+@dataclass(frozen=True)
+class Beside(Space):
+    """A space with more coordinates beside it: the rows of a CSR array, times `scale`."""
+
+    space: Space
+    more: Matrix
+    scale: float = 1.0
+
+    def take(self, rows: Ints) -> Matrix:
+        return sparse.hstack([sparse.csr_array(self.space.take(rows)), self.scale * self.more[rows]], format="csr")
+
+    def squared(self, pairs: Ints) -> Floats:
+        more = [Embedded(self.more).squared(pairs[block]) for block in row_blocks(len(pairs), 256)]
+        return self.space.squared(pairs) + self.scale**2 * np.concatenate([np.empty(0), *more])

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from sidemetric._encode.space import Space
 from sidemetric._hints.estimates import Observed, incidence
@@ -25,7 +26,7 @@ _MOST_QUERIES, _MOST_VOTERS, _MOST_REFERENCES = 2_000, 10_000, 5_000
 class Votes(Test):
     """Each held-out row is classified by its nearest training rows."""
 
-    def __init__(self, members: Ints, classes: Ints, first_id: int, fold: Fold) -> None:
+    def __init__(self, members: Ints, classes: Any, first_id: int, fold: Fold) -> None:
         held = fold.held[members]
         queries = np.flatnonzero(thinned(held, fold.rng, _MOST_QUERIES))
         voters = np.flatnonzero(~held)
@@ -36,12 +37,13 @@ class Votes(Test):
         self._voters, self._classes = members[voters], classes[voters]
         self.weights = np.ones(len(queries) if len(voters) else 0)
 
-    def _votes(self, space: Space, k: int) -> Ints:
+    def _votes(self, space: Space, k: int) -> Any:
+        k = min(k, len(self._voters))
         return self._classes[nearest(space.take(self._voters), space.take(self._queries), k)[0]]
 
     def gains(self, space: Space, *, relative: bool) -> Floats:
         # Chance is what the same votes would score for a random row, so that favouring a large class gains nothing.
-        votes = self._votes(space, min(_NEIGHBORS, len(self._voters)))
+        votes = self._votes(space, _NEIGHBORS)
         chance = np.bincount(self._truth, minlength=votes.max() + 1) / len(self._truth)
         return np.asarray(((votes == self._truth[:, None]) - chance[votes]).mean(axis=1))
 
@@ -63,16 +65,17 @@ class Votes(Test):
 def misfits_of_classes(members: Ints, classes: Ints, judge: Judge, labels: Any) -> tuple[Floats, Describe]:
     """A labelled row should be nearer to its nearest classmates than to as many of its nearest rivals."""
     points = judge.space.take(members)
-    points -= points.mean(axis=0)
+    if not sparse.issparse(points):
+        points -= points.mean(axis=0)
     # Every class keeps some members among the references, however many rows there are.
     order = np.lexsort((judge.rng.random(len(classes)), classes))
     place = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
     quotas = np.maximum(_NEIGHBORS + 1, np.bincount(classes) * _MOST_REFERENCES / len(order))
     known = order[place < quotas[classes[order]]]
-    means, closest = np.empty((2, len(points))), np.empty((2, len(points)), dtype=np.intp)
-    for block in row_blocks(len(points), len(known)):
+    means, closest = np.empty((2, len(members))), np.empty((2, len(members)), dtype=np.intp)
+    for block in row_blocks(len(members), len(known)):
         squared = squared_distances(points[block], points[known])
-        squared[np.arange(len(points))[block, None] == known] = np.inf
+        squared[np.arange(len(members))[block, None] == known] = np.inf
         same, found = classes[block, None] == classes[known], []
         for side, allowed in enumerate((same, ~same)):
             columns, values = smallest(np.where(allowed, squared, np.inf), min(_NEIGHBORS, len(known)))

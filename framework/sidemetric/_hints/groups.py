@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from sidemetric._encode.points import Points
 from sidemetric._encode.scatter import scatter_in_groups
@@ -14,7 +15,9 @@ from sidemetric._hints.local import NearPairs, batches
 from sidemetric._hints.pairs import Pairs
 from sidemetric._hints.scoring import ACCURACY, AUC, Fold, Measure, Test
 from sidemetric._hints.term import CLOSE, Scatter
+from sidemetric._support.blocks import row_blocks
 from sidemetric._support.errors import counted
+from sidemetric._support.linalg import row_norms_squared
 from sidemetric._support.types import Floats, Ints, Mask, Matrix
 
 
@@ -126,9 +129,11 @@ class Groups(Scatter):
             return misfits_of_classes(self.members, self.group_of, judge, labels)
         # A member of a group is measured to the middle of the others.
         points, sizes = judge.space.take(self.members), np.bincount(self.group_of)[self.group_of]
-        sums = np.zeros((self.group_of.max() + 1, points.shape[1]))
-        np.add.at(sums, self.group_of, points)
-        offsets = np.linalg.norm(sizes[:, None] * points - sums[self.group_of], axis=1)
+        sums = sparse.csr_array((np.ones(len(self)), (self.group_of, np.arange(len(self))))) @ points
+        offsets = np.empty(len(self))
+        for block in row_blocks(len(self), 1024):
+            own = sparse.diags_array(sizes[block].astype(float)) @ points[block]
+            offsets[block] = np.sqrt(row_norms_squared(own - sums[self.group_of[block]]))
         distances = offsets / np.where(sizes > 1, sizes - 1, np.nan)
 
         def describe(hint: int) -> tuple[int, Ints, str, str]:

@@ -1,14 +1,16 @@
 """Finding each grouped row's nearest rows, inside its group and outside it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from sidemetric._encode.points import Points
 from sidemetric._support.blocks import row_blocks
 from sidemetric._support.linalg import row_norms_squared
 from sidemetric._support.nearest import smallest
+from sidemetric._support.sparse import SparsePoints
 from sidemetric._support.types import Floats, Ints, Matrix
 
 # Neighbours are sought within batches of this many rows, so that time is linear in the rows, up to a cap.
@@ -76,13 +78,9 @@ def _search(
     for batch in chosen:
         rows, groups = members[batch], group_of[batch]
         coordinates = points.take(rows) if factor is None else points.take(rows) @ factor
-        coordinates -= coordinates.mean(axis=0)
-        # float32 is twice as fast, and its rounding hides the last-digit noise that would settle ties by chance.
-        coordinates = (coordinates / (size := np.abs(coordinates).max() or 1.0)).astype(np.float32)
-        norms, ones = row_norms_squared(coordinates), np.ones(len(rows), dtype=np.float32)
-        left, right = np.column_stack([-2 * coordinates, norms, ones]), np.vstack([coordinates.T, ones, norms])
+        from_block, size = _distances_among(coordinates)
         for block in row_blocks(len(rows), len(rows), 2**18):
-            squared = left[block] @ right
+            squared = from_block(block)
             squared[np.arange(len(squared)), np.arange(block.start, block.stop)] = np.inf
             # The batch is sorted by group, so this block's own groups lie in one run of columns.
             first, last = np.searchsorted(groups, [groups[block.start], groups[block.stop - 1] + 1])
@@ -94,6 +92,19 @@ def _search(
                 side.append((rows[block], rows[start + columns], np.maximum(least, 0) * size**2))
     inside, outside = (Near(*map(np.concatenate, zip(*parts, strict=True))) for parts in found)
     return inside, outside
+
+
+def _distances_among(coordinates: Matrix) -> tuple[Callable[[slice], Floats], float]:
+    """The squared distances from a block of the rows to all, and the unit that they are in."""
+    if sparse.issparse(coordinates):
+        ready = SparsePoints(coordinates)
+        return lambda block: ready.squared(coordinates[block]), 1.0
+    coordinates -= coordinates.mean(axis=0)
+    # float32 is twice as fast, and its rounding hides the last-digit noise that would settle ties by chance.
+    coordinates = (coordinates / (size := np.abs(coordinates).max() or 1.0)).astype(np.float32)
+    norms, ones = row_norms_squared(coordinates), np.ones(len(coordinates), dtype=np.float32)
+    left, right = np.column_stack([-2 * coordinates, norms, ones]), np.vstack([coordinates.T, ones, norms])
+    return lambda block: left[block] @ right, size
 
 
 def batches(group_of: Ints, rng: np.random.Generator) -> Iterator[Ints]:

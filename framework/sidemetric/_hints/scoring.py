@@ -25,6 +25,8 @@ class Measure:
 
 
 ACCURACY = Measure("neighbor accuracy")
+NEIGHBOR_ERROR = Measure("neighbor error", sign=-1)
+RECIPROCAL_RANK = Measure("reciprocal rank")
 AUC = Measure("pair AUC", estimates.auc)
 CORRELATION = Measure("distance correlation", estimates.correlation)
 ERROR = Measure("distance error", sign=-1)

@@ -96,6 +96,10 @@ class Term(ABC):
         """The rows that it puts in groups, and the group of each; None if it has no groups."""
         return None
 
+    def outcome(self) -> Floats | None:
+        """The value of each row of `grouping`, if its groups are bands of a numeric outcome."""
+        return None
+
     # How it is scored and shown.
 
     @abstractmethod

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from sidemetric._data.typed.masks import require_unmasked
 from sidemetric._hints.amounts import amounts
+from sidemetric._hints.bands import Bands
 from sidemetric._hints.groups import Groups
 from sidemetric._hints.pairs import Pairs
 from sidemetric._hints.positions import entries_of, positions, require_distinct
@@ -82,6 +83,7 @@ class _Scatter(_Stated):
         *,
         groups: Iterable[ArrayLike] | None = None,
         nearest: int | None = None,
+        values: ArrayLike | None = None,
     ) -> None:
         super().__init__(pairs)
         if groups is not None and (len(self.pairs) or weights is not None):
@@ -94,6 +96,11 @@ class _Scatter(_Stated):
         self.nearest = None if nearest is None else whole_number(nearest, "nearest")
         self.weights = amounts(1 if weights is None else weights, len(self.pairs) + len(self.members), "weights")
         self._require_disjoint()
+        self.values = None if values is None else np.asarray(values, dtype=float)
+        if self.values is not None:
+            named = self.values.ndim == 1 and 0 < len(self.members) and self.members.max() < len(self.values)
+            if not (named and np.isfinite(self.values[self.members]).all()):
+                raise InputError("values goes with groups, and needs a finite number at the position of each member")
 
     def _require_disjoint(self) -> None:
         order = np.argsort(self.members, kind="stable")
@@ -104,6 +111,9 @@ class _Scatter(_Stated):
             raise InputError(f"row {self.members[first]} is {where}{'' if a == b else ', which overlap; merge them'}")
 
     def _lowered(self) -> Term:
+        if self.values is not None:
+            own = self.values[self.members]
+            return Bands(self.weights, self._pulls, self.members, self.group_of, self.nearest, values=own)
         if len(self.members):
             return Groups(self.weights, self._pulls, self.members, self.group_of, self.nearest)
         return Pairs(self.weights, self._pulls, self.pairs)
@@ -120,6 +130,8 @@ class Pull(_Scatter):
         Stands for every pair inside a group, without listing them.
     nearest : int, optional
         Pair each member with only this many of the nearest rows of its own group.
+    values : (n,) numbers, optional
+        Each item's outcome, where the groups are bands of it.
     """
 
     _pulls = True
@@ -136,6 +148,8 @@ class Push(_Scatter):
         Stands for every pair from two different groups, which makes the groups classes.
     nearest : int, optional
         Pair each member with only this many of the nearest rows of other groups.
+    values : (n,) numbers, optional
+        Each item's outcome, where the groups are bands of it. The hints are then scored by the error of neighbours.
     """
 
     _pulls = False

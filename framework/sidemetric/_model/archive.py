@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from sidemetric._model.calibration import Calibration
+from sidemetric._model.encoders import read_encoding, stored_encoding
 from sidemetric._model.model import Model
 from sidemetric._model.options import as_json
 from sidemetric._model.report import Report
@@ -30,7 +31,12 @@ _REPORT: dict[str, tuple[type, ...]] = {
 def write_model(model: Model, path: str | os.PathLike[str]) -> None:
     """Write the file atomically."""
     _require_path(path)
-    entries, arrays = stored_chain(model.chain)
+    entries, arrays = stored_chain(model.chain, encoded=model.encoding is not None)
+    if model.encoding is not None:
+        entries["encoding"], own = stored_encoding(model.encoding)
+        entries["beside"], arrays = model.beside, arrays | own
+    if model.moves is not None:
+        arrays["moves"] = model.moves
     options = as_json(model.options)
     header = {
         **entries,
@@ -84,7 +90,14 @@ def _model(stored: Stored) -> Model:
         raise InputError(f"it has format {version}, and this version reads up to {FORMAT}; upgrade sidemetric")
     axes, columns = _names(header.get("axis_names"), "axes"), header.get("columns")
     columns = None if columns is None else _names(columns, "columns")
-    count = stored.length("means") if columns is None else len(columns)
+    count = inputs = stored.length("means") if columns is None else len(columns)
+    encoding, beside = None, header.get("beside", 0.0)
+    if version > 1 and "encoding" in header:
+        encoding = read_encoding(stored, header["encoding"])
+        count, inputs = len(encoding.blocks), len(encoding.columns)
+        require(columns in (None, encoding.columns), "its encoders do not match its columns")
+    require(type(beside) is float and 0 <= beside < 1e300, "its text has no weight")
+    moves = stored.arrays({"moves": (inputs,)})["moves"] if "moves" in stored else None
     arrays = stored.arrays(dict.fromkeys(("means", "spreads"), (count,)))
     require((arrays["spreads"] >= 0).all(), "a spread is negative")
     options, notes = header.get("options"), header.get("notes")
@@ -109,6 +122,9 @@ def _model(stored: Stored) -> Model:
         Calibration.from_header(header.get("calibration")),
         tuple(marks),
         tuple(unsaved),
+        encoding,
+        beside,
+        moves,
     )
 
 

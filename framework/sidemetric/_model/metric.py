@@ -4,6 +4,7 @@ import os
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from sidemetric._model.archive import read_model, write_model
 from sidemetric._model.calibration import Calibration
@@ -14,8 +15,8 @@ from sidemetric._support.errors import InputError
 from sidemetric._support.kinds import kind_of
 from sidemetric._support.linalg import dense
 from sidemetric._support.memory import require_memory
-from sidemetric._support.nearest import nearest
-from sidemetric._support.types import Floats, Ints
+from sidemetric._support.nearest import all_distances, nearest
+from sidemetric._support.types import Floats, Ints, Matrix
 
 
 class Neighbors(NamedTuple):
@@ -40,7 +41,7 @@ class Metric:
         self._model = model
 
     def __repr__(self) -> str:
-        shape = f"{len(self._model.means)} columns to {len(self.axis_names)} axes"
+        shape = f"{self._model.inputs} columns to {len(self._model.axis_names) + self._model.sparse_axes} axes"
         return f"<Metric: {shape}, {status_of(self.report)} on {self.report.solver}>"
 
     @property
@@ -51,7 +52,12 @@ class Metric:
     @property
     def axis_names(self) -> list[str]:
         """A name for each column of `transform`."""
-        return list(self._model.axis_names)
+        return [*self._model.axis_names, *(f"sparse_{number + 1}" for number in range(self._model.sparse_axes))]
+
+    @property
+    def encoders(self) -> dict[str, str] | None:
+        """The name of each column's encoder, or "ignore"; None if the columns were read as plain numbers."""
+        return self._model.encoding and self._model.encoding.kinds
 
     @property
     def columns(self) -> list[str] | None:
@@ -61,6 +67,11 @@ class Metric:
     @property
     def components(self) -> Floats:
         """(axes, columns): the axes in the user's columns; ``transform(X)`` is ``(X − mean) @ components.T``."""
+        if self._model.encoding is not None:
+            raise _UnavailableError(
+                "a metric on an encoded table is not linear in its columns, so it has no matrix or components; "
+                "use column_weights or transform"
+            )
         if (loadings := self._model.chain.loadings) is None:
             raise _UnavailableError("a kernel metric is not linear, so it has no matrix or components; use transform")
         require_memory(8 * np.prod(loadings.shape), "the axes × columns matrix", "use column_weights or transform")
@@ -77,13 +88,15 @@ class Metric:
     def column_weights(self) -> Floats:
         """(columns,): each column's share of the metric, Aⱼⱼ σⱼ² over its sum, where σⱼ is its standard deviation.
 
-        This is how far a typical change in that column alone moves an item, squared, so units do not matter.
+        This is how far a typical change in that column alone moves an item, squared, so units do not matter. An encoded
+        column has one weight, however many coordinates it has.
         """
-        if (loadings := self._model.chain.loadings) is None:
-            raise _UnavailableError(
-                "a kernel metric mixes its columns, so it has no column weights; fit without a kernel"
-            )
-        moves = (loadings * loadings).sum(axis=1) * self._model.spreads**2
+        if (moves := self._model.moves) is None:
+            if (loadings := self._model.chain.loadings) is None:
+                raise _UnavailableError(
+                    "a kernel metric mixes its columns, so it has no column weights; fit without a kernel"
+                )
+            moves = (loadings * loadings).sum(axis=1) * self._model.spreads**2
         if not moves.any():
             raise InputError("the metric puts every item at one point, so no column has weight; add dissimilar pairs")
         return np.asarray(moves / moves.sum())
@@ -94,17 +107,20 @@ class Metric:
         return self._calibration().threshold
 
     def transform(self, X: Any) -> Floats:
-        """Embed (n, columns) items as (n, axes) coordinates. Dask input gives a lazy array."""
-        chain = self._model.chain
-        embedding: Floats = self._model.open(X).map_rows(chain, chain.width)
+        """Embed (n, columns) items as (n, axes) coordinates. Dask input gives a lazy array.
+
+        The result is a scipy.sparse array if the table has text, or for sparse items under ``structure="columns"``.
+        Neither holds if `n_components` was given.
+        """
+        embedding: Floats = self._model.embed(self._model.open(X))
         return embedding
 
     def distance(self, A: Any, B: Any) -> Floats:
         """(n,): the distance from each row of A to the same row of B."""
         first, second = self.transform(A), self.transform(B)
-        if len(first) != len(second):
+        if first.shape[0] != second.shape[0]:
             raise InputError(
-                f"A has {len(first)} rows and B has {len(second)}; distance goes row by row, so give as many, "
+                f"A has {first.shape[0]} rows and B has {second.shape[0]}; distance goes row by row, so give as many, "
                 "or use pairwise"
             )
         distances: Floats = ((first - second) ** 2).sum(axis=1) ** 0.5
@@ -116,26 +132,28 @@ class Metric:
 
     def pairwise(self, A: Any, B: Any = None) -> Floats:
         """(len(A), len(B)): the distance from every row of A to every row of B, which defaults to A."""
-        from scipy.spatial.distance import cdist
-
         first = self.transform(A)
         second = first if B is None else self.transform(B)
-        what = f"a table of {len(first):,} × {len(second):,} distances"
-        require_memory(8 * len(first) * len(second), what, "use neighbors, or pass fewer rows at a time")
-        return np.asarray(cdist(first, second))
+        what = f"a table of {first.shape[0]:,} × {second.shape[0]:,} distances"
+        require_memory(8 * first.shape[0] * second.shape[0], what, "use neighbors, or pass fewer rows at a time")
+        return all_distances(first, second)
 
     def neighbors(self, X: Any, queries: Any = None, k: int = 5) -> Neighbors:
         """The k nearest rows of X for each query. Without queries, for each row of X, leaving out the row itself."""
-        points = np.asarray(self.transform(X))
-        if whole_number(k, "k") > (most := len(points) - (queries is None)):
+        points = self._points(X)
+        if whole_number(k, "k") > (most := points.shape[0] - (queries is None)):
             raise InputError(f"k is {k} but there are only {max(most, 0)} items to choose from; lower k")
         if queries is None:
-            return Neighbors(*nearest(points, points, k, np.arange(len(points))))
-        return Neighbors(*nearest(points, np.asarray(self.transform(queries)), k))
+            return Neighbors(*nearest(points, points, k, np.arange(points.shape[0])))
+        return Neighbors(*nearest(points, self._points(queries), k))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a model file, atomically. It holds no training rows, other than a kernel's landmarks."""
+        """Write a model file, atomically. It holds no training rows but a kernel's landmarks, and what encoders keep."""
         write_model(self._model, path)
+
+    def _points(self, X: Any) -> Matrix:
+        points = self.transform(X)
+        return points if sparse.issparse(points) else np.asarray(points)
 
     def _calibration(self) -> Calibration:
         if self._model.calibration is None:
@@ -147,7 +165,7 @@ class Metric:
 
 
 def load(path: str | os.PathLike[str]) -> Metric:
-    """Open a model file. This runs no code from it and needs none of the plugins that made it."""
+    """Open a model file. This runs no code from it and needs no plugin but a third party's encoder."""
     return Metric(read_model(path))
 
 

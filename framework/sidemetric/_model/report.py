@@ -5,7 +5,9 @@ from dataclasses import InitVar, dataclass, field
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
+from sidemetric._encode.choice import IGNORE
 from sidemetric._recipes.trials import NO_LEARNING
+from sidemetric._registry.plugin import name_of
 from sidemetric._support.errors import listed
 
 #: What must be said wherever the status of an estimated fit is shown.
@@ -81,6 +83,9 @@ class Report:
             lines.append(ESTIMATED)
         if self.truncated:
             lines.append(TRUNCATED)
+        if isinstance(encoders := self.options.get("encode"), Mapping):
+            kinds = {name: each if isinstance(each, str) else name_of(each) for name, each in encoders.items()}
+            lines += [f"{kind}: {listed(own)}" for kind, own in by_kind(kinds).items()]
         if self.constant_columns:
             lines.append(f"constant columns, ignored: {listed(self.constant_columns)}")
         return "\n".join(lines)
@@ -90,6 +95,14 @@ class Report:
             f"{status_of(self)} on {self.solver}: objective {self.objective:.6g}, gap {self.gap:.1e}, "
             f"shrinkage {self.shrinkage:.3g}, iterations {self.iterations}, {self.seconds:.2g} s"
         )
+
+
+def by_kind(kinds: Mapping[str, str]) -> dict[str, list[str]]:
+    """The columns of each encoder, under such words as "encoded as number"."""
+    return {
+        "left out" if kind == IGNORE else f"encoded as {kind}": [name for name, own in kinds.items() if own == kind]
+        for kind in sorted({*kinds.values()}, key=lambda kind: (kind == IGNORE, kind))
+    }
 
 
 def status_of(report: Report) -> str:

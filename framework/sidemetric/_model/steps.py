@@ -19,10 +19,10 @@ from sidemetric._support.wording import option
 FORMAT = 2
 
 
-def stored_chain(chain: Chain) -> tuple[dict[str, Any], dict[str, Any]]:
+def stored_chain(chain: Chain, *, encoded: bool) -> tuple[dict[str, Any], dict[str, Any]]:
     """The header's entries and the arrays for a chain, in the earliest format that holds it."""
     entries, arrays = zip(*map(_stored_step, chain.steps), strict=True)
-    if len(entries) == 1 and "basis" in arrays[0]:
+    if len(entries) == 1 and "basis" in arrays[0] and not encoded:
         return {"sidemetric_format": 1, "kernel": entries[0]["kernel"]}, arrays[0]
     numbered = {f"{number}.{name}": array for number, own in enumerate(arrays) for name, array in own.items()}
     return {"sidemetric_format": 2, "steps": entries}, numbered

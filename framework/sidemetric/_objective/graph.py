@@ -9,9 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from sidemetric._support.blocks import CACHE_CELLS, row_blocks, threaded, threaded_products
-from sidemetric._support.linalg import row_norms_squared, symmetric
+from sidemetric._support.linalg import dense, row_norms_squared, symmetric
 from sidemetric._support.memory import require_memory
-from sidemetric._support.types import Floats, Ints
+from sidemetric._support.types import Floats, Ints, Matrix
 
 R = TypeVar("R")
 
@@ -29,9 +29,11 @@ class PairGraph:
     multiplied once instead, and sums over pairs go through the graph's sparse Laplacian: Σ c δδᵀ = Zᵀ ℒ(c) Z.
     """
 
-    def __init__(self, points: Floats, pairs: Ints) -> None:
+    def __init__(self, points: Matrix, pairs: Ints) -> None:
         self._first, self._second = np.ascontiguousarray(pairs.T)
-        direct = len(pairs) <= len(points) or len(pairs) * points.shape[1] ** 2 <= _FEW_PRODUCTS
+        direct = (
+            sparse.issparse(points) or len(pairs) <= len(points) or len(pairs) * points.shape[1] ** 2 <= _FEW_PRODUCTS
+        )
         self._rows = points[self._first] - points[self._second] if direct else points
         self._pattern = None if direct else _laplacian_pattern(self._first, self._second, len(points))
 
@@ -46,8 +48,10 @@ class PairGraph:
         return self._rows.size <= _THREAD_CELLS and self._rows.shape[1] <= _STRIP
 
     @cached_property
-    def squares(self) -> Floats:
-        """(pairs, d): each δ squared, which is all that a diagonal metric needs."""
+    def squares(self) -> Matrix:
+        """(pairs, d): each δ squared, which is all that a diagonal metric needs. Sparse points give a sparse array."""
+        if sparse.issparse(self._rows):
+            return self._rows**2
         count, width = len(self._first), self._rows.shape[1]
         require_memory(8 * count * width, f"{count:,} pairs over {width:,} columns", "use fewer hints or columns")
         result = np.empty((count, width))
@@ -90,14 +94,14 @@ class PairGraph:
     def differences(self, projected: Floats, which: slice | Ints) -> Floats:
         """Lᵀδ for some of the pairs."""
         if self._pattern is None:
-            return np.asarray(projected[which])
+            return dense(projected[which])
         result = projected.take(self._first[which], axis=0, mode="clip")
         result -= projected.take(self._second[which], axis=0, mode="clip")
         return np.asarray(result)
 
     def squared(self, projected: Floats) -> Floats:
         """δᵀAδ for each pair."""
-        if self._pattern is None and self._is_small:
+        if self._pattern is None and (self._is_small or sparse.issparse(projected)):
             return row_norms_squared(projected).astype(float, copy=False)
         result, width = np.empty(len(self._first)), projected.shape[1]
         parts = row_blocks(len(result), width, 4 * _THREAD_CELLS)

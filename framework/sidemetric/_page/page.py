@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from sidemetric._model.metric import Metric, model_of
-from sidemetric._model.report import ESTIMATED, TRUNCATED, status_of
+from sidemetric._model.report import ESTIMATED, TRUNCATED, by_kind, status_of
 from sidemetric._page.markup import document, element, picture, table
+from sidemetric._support.errors import InputError
 from sidemetric._tasks.assess.evaluation import Evaluation, cells_of
 from sidemetric._tasks.assess.worst import ClassNames, worst_hints_of_task
 from sidemetric._tasks.comparison import Comparison
@@ -84,14 +85,21 @@ def _pictures(metric: Metric, task: Task, colors: Mapping[str | None, Any]) -> I
             (1, 1),
             lambda axes: _distances.draw_distances(metric, task, axes),
         )
-    if (loadings := model_of(metric).chain.loadings) is not None and abs(loadings).max():
+    if (weights := _weights(metric)) is not None:
         yield _section("Columns", "How far a typical change in each column moves an item, squared, as a share.")
         yield picture(
             "The weight of each column",
-            _column_weights.size(min(task.rows.shape[1], _column_weights.TOP + 1)),
+            _column_weights.size(min(len(weights), _column_weights.TOP + 1)),
             (1, 1),
             lambda axes: _column_weights.column_weights(metric, axes=axes),
         )
+
+
+def _weights(metric: Metric) -> Any:
+    try:
+        return metric.column_weights
+    except InputError:
+        return None
 
 
 def _worst_hints(metric: Metric, task: Task, classes: ClassNames | None) -> Iterator[str]:
@@ -112,7 +120,7 @@ def _worst_hints(metric: Metric, task: Task, classes: ClassNames | None) -> Iter
 
 
 def _fit(metric: Metric, task: Task, comparison: Comparison | None) -> Iterator[str]:
-    report, (count, width) = metric.report, task.rows.shape
+    report, count, width = metric.report, len(task.rows), model_of(metric).inputs
     shape = f"{count:,} items, from {width:,} columns to {len(metric.axis_names):,} axes"
     yield _section("The fit", f"{shape}, in the {report.formulation} formulation.")
     yield table(
@@ -124,6 +132,8 @@ def _fit(metric: Metric, task: Task, comparison: Comparison | None) -> Iterator[
     )
     for note in [ESTIMATED] * report.estimated + [TRUNCATED] * report.truncated:
         yield element("p", f"{note[0].upper()}{note[1:]}.", "note")
+    for kind, columns in by_kind(metric.encoders or {}).items():
+        yield element("p", f"{kind.capitalize()}: {', '.join(columns)}", "note")
     if report.constant_columns:
         yield element("p", f"Constant columns, ignored: {', '.join(map(str, report.constant_columns))}", "note")
     if comparison is not None:

@@ -19,7 +19,7 @@ from sidemetric._objective.losses import Losses
 from sidemetric._recipes.setup import Setup
 from sidemetric._recipes.sums import Stack, Sums, shares_of, stacked
 from sidemetric._support.errors import InputError, PluginError
-from sidemetric._support.linalg import diagonal
+from sidemetric._support.linalg import dense, diagonal
 from sidemetric._support.memory import require_memory
 from sidemetric._support.types import Floats, Ints, Matrix
 
@@ -37,9 +37,13 @@ class Context:
         d, the number of coordinates.
     count : int
         The number of items.
+    rng : numpy.random.Generator
+        Seeded afresh by `random_state` each time that it is read.
     from_prior : bool
         Whether the coordinates are those of the user's prior metric.
     structure : "full" or "columns"
+    blocks : (d,) ints
+        With "columns", the user's column behind each coordinate, numbered in order. An encoded column has several.
     shrinkage : float
         The α to pose the problem at, for a formulation with the feature "shrinkage".
     usual_shrinkage : float
@@ -52,13 +56,18 @@ class Context:
         self._hints, self._points, self._setup = hints.counted(), points, setup
         self._cache: dict[Hashable, Any] = {}
         self.dimension, self.structure = points.dimension, "columns" if points.by_column else "full"
-        self.shrinkage = self.usual_shrinkage = setup.usual_shrinkage(self._hints, points.dimension)
+        self.blocks = points.blocks
+        self.shrinkage = self.usual_shrinkage = setup.usual_shrinkage(self._hints, int(points.blocks[-1]) + 1)
         self.count, self.from_prior, self.trial = len(points), setup.from_prior, trial
-        if not any(term.total_weight for term in self._hints.terms):
+        if hints.sources and not any(term.total_weight for term in self._hints.terms):
             raise InputError("the constraints hold no pair of rows to learn from; give at least one")
         if not points.by_column:
             cure = "pass kernel_params={'rank': ...}"
             require_memory(120 * self.dimension**2, f"a problem of rank {self.dimension:,}", cure)
+
+    @property
+    def rng(self) -> np.random.Generator:
+        return np.random.default_rng(self._setup.seed)
 
     @property
     def identity(self) -> Matrix:
@@ -72,21 +81,25 @@ class Context:
 
     def coordinates(self, rows: ArrayLike | None = None) -> Floats:
         """(rows, d): the working coordinates of the given row positions, or of all the items."""
-        return self._points.take(np.arange(len(self._points)) if rows is None else np.asarray(rows, dtype=np.intp))
+        chosen = np.arange(len(self._points)) if rows is None else np.asarray(rows, dtype=np.intp)
+        require_memory(
+            8 * len(chosen) * self.dimension, f"the coordinates of {len(chosen):,} rows", "use fewer columns"
+        )
+        return dense(self._points.take(chosen))
 
     def squared(self, pairs: ArrayLike) -> Floats:
         """(m,): the squared starting distance of each of (m, 2) pairs of rows."""
         return self._points.squared(np.asarray(pairs, dtype=np.intp))
 
-    def pairs(self, most: int = 1000) -> tuple[Pull, Push]:
-        """The similar pairs and the dissimilar pairs, with weights. Groups and classes give `most` each, at random."""
+    def pairs(self, most: int = 1000, *, classes: bool = True) -> tuple[Pull, Push]:
+        """The similar pairs and the dissimilar pairs, with weights. Groups and `classes` give `most` each, at random."""
         rng, sides = np.random.default_rng(self._setup.seed), []
         for pulls in (True, False):
             listed = [
                 (source.weight, term.listed(rng, len(term) if term.kind == "pairs" else most))
                 for source in self._hints.sources
                 for term in source.scatters
-                if term.pulls == pulls
+                if term.pulls == pulls and (classes or term.kind != "classes")
             ]
             pairs = np.concatenate([np.empty((0, 2), dtype=np.intp), *(term.pairs for _, term in listed)])
             sides.append((pairs, np.concatenate([np.empty(0), *(share * term.weights for share, term in listed)])))
@@ -100,6 +113,10 @@ class Context:
             for term in source.scatters
             if not term.pulls and (grouping := term.grouping())
         ]
+
+    def outcomes(self) -> list[Floats | None]:
+        """For each of `classes`: the rows' values if its classes are bands of a numeric outcome, and otherwise None."""
+        return [term.outcome() for term in self._hints.scatters if not term.pulls and term.grouping()]
 
     def pair_losses(self) -> list[PairLoss]:
         """The comparisons and distances as their constraints stated them, times the weights of those constraints."""

@@ -35,7 +35,7 @@ def posed(formulation: Formulation, context: Context, shrinkage: float) -> Probl
     if fault := _fault(problem, context):
         raise PluginError(f"the formulation {name_of(formulation)!r} posed no valid problem: {fault}")
     if context.structure == "columns":
-        problem = replace(problem, blocks=np.arange(context.dimension))
+        problem = replace(problem, blocks=context.blocks)
     if problem.losses is not None and problem.D is None and not problem.log_det and not problem.unit_trace:
         _require_bounded(problem, problem.losses)
     return problem

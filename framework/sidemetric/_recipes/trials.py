@@ -21,7 +21,7 @@ from sidemetric._solve.choice import Fastest, choose
 from sidemetric._solve.descent import minimise
 from sidemetric._solve.verify import run
 from sidemetric._support.errors import InputError
-from sidemetric._support.types import Floats, Matrix
+from sidemetric._support.types import Floats, Mask, Matrix
 
 #: At this shrinkage the metric is the starting distance, to within rounding in any use of it.
 NO_LEARNING = 1e6
@@ -105,14 +105,21 @@ def roughly_solved(problem: Problem, warm: Floats | None = None) -> tuple[Matrix
     return structure.factor(point), point
 
 
-def sample(hints: Hints, points: Points, rng: np.random.Generator) -> tuple[Hints, Points]:
-    """A bounded sample of the hints, renumbered for just the rows that they name, which are held in memory."""
+def sampled(hints: Hints, count: int, rng: np.random.Generator, *, all_up_to: int = 3000) -> tuple[Hints, Mask]:
+    """A bounded sample of the hints, and which of `count` rows to keep for them."""
     seed = int(rng.integers(2**32))
     # One seed for all, so that a pull and a push on the same groups keep the same members.
     hints = hints.map(lambda term: term.for_trials(np.random.default_rng(seed)))
-    if points.whole is not None and len(points) <= _MOST_ROWS_KEPT:
+    named = np.full(count, count <= all_up_to)
+    if count > all_up_to:  # some rows besides, from which to draw random pairs
+        named[np.concatenate([rng.integers(count, size=500), *(term.rows() for term in hints.terms)])] = True
+    return hints, named
+
+
+def sample(hints: Hints, points: Points, rng: np.random.Generator) -> tuple[Hints, Points]:
+    """A bounded sample of the hints, renumbered for just the rows that they name, which are held in memory."""
+    all_up_to = 0 if points.whole is None else _MOST_ROWS_KEPT
+    hints, named = sampled(hints, len(points), rng, all_up_to=all_up_to)
+    if len(points) <= all_up_to:
         return hints, points
-    # Some rows besides, from which to draw random pairs.
-    named = np.zeros(len(points), dtype=bool)
-    named[np.concatenate([rng.integers(len(points), size=500), *(term.rows() for term in hints.terms)])] = True
     return hints.select(named), points.held(np.flatnonzero(named))

@@ -7,7 +7,13 @@ import pluggy
 PROJECT = "sidemetric"
 
 #: Each kind of plugin, and its plural, which names its hook.
-KINDS = {"constraint": "constraints", "solver": "solvers", "loss": "losses", "formulation": "formulations"}
+KINDS = {
+    "constraint": "constraints",
+    "solver": "solvers",
+    "loss": "losses",
+    "formulation": "formulations",
+    "encoder": "encoders",
+}
 
 #: Marks a plugin's ``sidemetric_constraints``, ``sidemetric_solvers`` or other hook.
 hookimpl = pluggy.HookimplMarker(PROJECT)
@@ -35,4 +41,10 @@ def sidemetric_losses() -> Iterable[type]:
 @_hookspec
 def sidemetric_formulations() -> Iterable[type]:
     """Return Formulation subclasses."""
+    return ()
+
+
+@_hookspec
+def sidemetric_encoders() -> Iterable[type]:
+    """Return Encoder subclasses."""
     return ()

@@ -14,6 +14,7 @@ from sidemetric._support.kinds import kind_of
 from sidemetric._support.wording import typed
 
 if TYPE_CHECKING:
+    from sidemetric._encode.encoder import Encoder
     from sidemetric._hints.constraint import Constraint
     from sidemetric._objective.loss import Loss
     from sidemetric._recipes.formulation import Formulation
@@ -38,7 +39,7 @@ class Registry:
     ----------
     installed : bool
         Start with the installed plugins, the built-in ones among them. Otherwise it starts with no constraint and no
-        solver, and only the built-in losses and formulations, without which no problem can be posed.
+        solver, and only the built-in losses, formulations and encoders, without which no problem can be posed.
     """
 
     def __init__(self, *, installed: bool = True) -> None:
@@ -83,6 +84,11 @@ class Registry:
     def formulations(self) -> tuple[str, ...]:
         """The names of the formulations, sorted."""
         return self._names("formulation")
+
+    @property
+    def encoders(self) -> tuple[str, ...]:
+        """The names of the encoders, sorted."""
+        return self._names("encoder")
 
     def constraint(self, name: str, /, *args: Any, **kwargs: Any) -> Constraint:
         """Build a constraint by name."""
@@ -170,10 +176,15 @@ def find(kind: str, name: str) -> Any:
 
 def built_in(kind: str, name: str) -> Any:
     """sidemetric's own plugin of that name, with its default settings, even if another has taken the name."""
-    own = [entry for entry in current()._entries if (entry.origin, entry.kind, entry.name) == (PROJECT, kind, name)]
-    if not own:
+    if (cls := built_in_class(kind, name)) is None:
         raise PluginError(f"the built-in {kind} {name!r} is not registered; install sidemetric again")
-    return own[0].cls()
+    return cls()
+
+
+def built_in_class(kind: str, name: str) -> Any:
+    """The class of `built_in`; None if there is none."""
+    own = (entry for entry in current()._entries if (entry.origin, entry.kind, entry.name) == (PROJECT, kind, name))
+    return next((entry.cls for entry in own), None)
 
 
 def resolved(kind: str, given: object) -> Any:
@@ -196,7 +207,7 @@ def name_or_instance(plugin: Plugin) -> Any:
 
 
 def register(cls: PluginClass) -> PluginClass:
-    """Register a Constraint, Solver, Loss or Formulation class without packaging it. Works as a decorator."""
+    """Register a Constraint, Solver, Loss, Formulation or Encoder class without packaging it. Works as a decorator."""
     return current().register(cls)
 
 
@@ -213,6 +224,11 @@ def solver(name: str, /, **options: Any) -> Solver:
 def loss(name: str, /, **settings: Any) -> Loss:
     """Build a registered loss by name, as in ``loss("huber", delta=0.2)``."""
     return cast("Loss", current()._build("loss", name, (), settings))
+
+
+def encoder(name: str, /, **settings: Any) -> Encoder:
+    """Build a registered encoder by name, as in ``encoder("cyclic", period=24)``."""
+    return cast("Encoder", current()._build("encoder", name, (), settings))
 
 
 def formulation(name: str, /, **settings: Any) -> Formulation:

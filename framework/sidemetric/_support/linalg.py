@@ -84,9 +84,10 @@ def whitening(matrix: Floats) -> tuple[Floats, Floats]:
     return inverse[:, None] * vectors / roots, spread[:, None] * vectors * roots
 
 
-def row_norms_squared(rows: Floats) -> Floats:
+def row_norms_squared(rows: Matrix) -> Floats:
     """Σⱼ rows[i, j]² for each i."""
-    return np.asarray(np.vecdot(rows, rows))
+    is_dense = isinstance(rows, np.ndarray)
+    return np.asarray(np.vecdot(rows, rows) if is_dense else (rows * rows).sum(axis=1))
 
 
 def inverse_root(matrix: Floats) -> Floats:

@@ -10,6 +10,7 @@ from sidemetric._objective.gap import structure_of
 from sidemetric._objective.problem import Problem
 from sidemetric._solve.verify import FEASIBLE, Outcome
 from sidemetric._support.errors import listed
+from sidemetric._support.linalg import row_norms_squared
 
 #: The gap up to which an answer is near the optimum. It is fixed, so that a loose `tol` cannot buy agreement.
 NEAR = 1e-4
@@ -25,7 +26,7 @@ def differences(outcomes: Mapping[str, Outcome], points: Points, seed: int) -> d
     rng, count = np.random.default_rng(seed), len(points)
     first = rng.integers(count, size=_SAMPLED_PAIRS)
     steps = points.take(first) - points.take((first + rng.integers(1, count, size=_SAMPLED_PAIRS)) % count)
-    distances = {name: np.linalg.norm(steps @ outcome.factor, axis=1) for name, outcome in outcomes.items()}
+    distances = {name: np.sqrt(row_norms_squared(steps @ outcome.factor)) for name, outcome in outcomes.items()}
     best = distances[min(outcomes, key=lambda name: np.nan_to_num(outcomes[name].certificate.objective, nan=np.inf))]
     return {
         name: float(np.linalg.norm(own - best) / (np.linalg.norm(best) or np.linalg.norm(own) or 1.0))

@@ -64,13 +64,22 @@ def embed(
         f"{method} on {count:,} items, with its tables of {count:,} × {count:,},",
         "embed a sample of the items, or use 'tsne' with its default options",
     )
-    points = np.asarray(metric.transform(rows))
+    points = metric.transform(rows)
+    points = _without_zeros(points) if sparse.issparse(points) else np.asarray(points)
     if np.ptp(points, axis=0).max() <= 1e-12 * np.abs(points).max():
         raise InputError("the metric puts all these items at one point, so there is nothing to lay out")
     try:
         return np.asarray(lay_out(estimator, points, options), dtype=float)
     except ValueError as error:
         raise InputError(f"{method}: {error}") from error
+
+
+def _without_zeros(points: Any) -> Floats:
+    """Dense coordinates with the same distances as the sparse ones, from their Gram matrix."""
+    count = points.shape[0]
+    require_memory(32 * count**2, f"laying out {count:,} sparse items", "embed a sample, or fit with n_components")
+    values, vectors = np.linalg.eigh((points @ points.T).toarray())
+    return np.asarray((vectors * np.sqrt(np.maximum(values, 0)))[:, values > 1e-12 * values[-1]])
 
 
 def _square_tables(method: str, n_components: int, options: dict[str, Any]) -> int:

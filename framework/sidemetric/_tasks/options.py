@@ -5,6 +5,8 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
+from sidemetric._encode.choice import asked_for
+from sidemetric._encode.encoder import Encoder
 from sidemetric._model.metric import Metric, model_of
 from sidemetric._recipes.formulation import Formulation
 from sidemetric._registry.plugin import name_of
@@ -34,6 +36,7 @@ class Options:
     random_state: int = 0
     structure: str = "full"
     prior: Metric | None = None
+    encode: str | Mapping[Any, str | Encoder] | None = None
 
     def __post_init__(self) -> None:
         one_of(self.structure, "structure", ("full", "columns"))
@@ -53,6 +56,7 @@ class Options:
             raise InputError("a precomputed kernel has no columns to standardise; leave scale out")
         if self.prior is not None:
             model_of(self.prior, "prior")
+        asked_for(self.encode)
         _ = self.recipe
 
     @classmethod
@@ -91,9 +95,9 @@ class Options:
         return self.progress or no_progress
 
     def as_dict(self, *without: str) -> dict[str, Any]:
-        """As keyword arguments. No prior is left out, so that they can be passed beside one."""
+        """As keyword arguments. `prior` and `encode` are left out if they are None, so that they can be passed too."""
         given = {field.name: getattr(self, field.name) for field in fields(self) if field.name not in without}
-        return {name: value for name, value in given.items() if name != "prior" or value is not None}
+        return {name: value for name, value in given.items() if name not in ("prior", "encode") or value is not None}
 
     def _require_able(self) -> None:
         """Refuse what a round cannot honour."""

@@ -25,6 +25,7 @@ from sidemetric._solve.verify import run
 from sidemetric._support.errors import FallbackWarning, InputError, warn
 from sidemetric._support.types import Matrix
 from sidemetric._support.wording import option
+from sidemetric._tasks.options import Options
 from sidemetric._tasks.task import Data, Task
 
 _BEST_FIRST = ("optimal", "stationary", "inaccurate")
@@ -88,14 +89,19 @@ def _pose(data: Data, hints: Hints, quiet: bool) -> Posed:
     own, context = data.round, Context(hints, data.points, data.setup)
     automatic = isinstance(own.shrinkage, str)
     formulation, shrinkage = tuned(own.recipe, context, None if automatic else float(own.shrinkage))
-    if automatic and shrinkage >= NO_LEARNING and not quiet:
-        start = "the starting distance" if own.prior is None else "the prior"
-        warn(
-            f"{hints.where}nothing was learned: on held-out items the hints did not improve on {start}, so the metric "
-            f"is just that. Check the hints or add more; or to follow them anyway, pass {option('shrinkage', 0.1)}",
-            FallbackWarning,
-        )
+    if automatic and shrinkage >= NO_LEARNING and not quiet and data.learned is None:
+        warn_of_no_gain(hints, own)
     return Posed(data, hints, context, formulation, shrinkage, posed(formulation, context, shrinkage))
+
+
+def warn_of_no_gain(hints: Hints, options: Options) -> None:
+    """Say that the metric is the one that it started from."""
+    start = "the starting distance" if options.prior is None else "the prior"
+    warn(
+        f"{hints.where}nothing was learned: on held-out items the hints did not improve on {start}, so the metric "
+        f"is just that. Check the hints or add more; or to follow them anyway, pass {option('shrinkage', 0.1)}",
+        FallbackWarning,
+    )
 
 
 def solve(round_: Posed, *, quiet: bool = False) -> Solved:
@@ -120,7 +126,7 @@ def solve(round_: Posed, *, quiet: bool = False) -> Solved:
         "solver": name_or_instance(solver),
         "formulation": name_or_instance(round_.formulation),
         "shrinkage": round_.shrinkage,
-        "scale": "standard" if data.standardise else "none",
+        "scale": "standard" if data.standardise or data.options.encode is not None else "none",
     }
     report = Report(
         solver=name_of(solver),
@@ -146,6 +152,8 @@ def solve_rounds(data: Data, hints: Hints, *, quiet: bool) -> Solved:
     report = replace(merged([*reports, solved.report], data), seconds=time.perf_counter() - started)
     if reports:  # only the formulation as it was given has all the rounds
         asked = data.options.as_dict("progress") | {"formulation": name_or_instance(data.options.recipe)}
+        if report.shrinkage >= NO_LEARNING:  # the last round added nothing to the others
+            report = replace(report, shrinkage=min(each.shrinkage for each in reports))
         report = replace(report, options=asked | {"solver": report.options["solver"]})
     return replace(solved, report=report)
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from sidemetric._data.array import ArrayRows
-from sidemetric._data.open import open_rows
 from sidemetric._data.rows import Rows
 from sidemetric._encode.chain import Chain
+from sidemetric._encode.encoded import EncodedRows
 from sidemetric._encode.frame import fit_frame, means_and_spreads, unchanged_frame
 from sidemetric._encode.points import Points
 from sidemetric._encode.projection import Projection
@@ -19,8 +19,9 @@ from sidemetric._hints.lower import lower
 from sidemetric._model.fingerprint import marked_rows
 from sidemetric._model.metric import model_of
 from sidemetric._recipes.setup import Setup
-from sidemetric._support.errors import InputError, listed
+from sidemetric._support.errors import InputError
 from sidemetric._support.types import Floats, Mask
+from sidemetric._tasks.opening import opened
 from sidemetric._tasks.options import Options
 
 
@@ -35,15 +36,11 @@ class Data:
 
     @classmethod
     def of(cls, X: Any, options: Options) -> "Data":
-        """Open the items, with their columns in the order of the prior's if there is one."""
-        rows, _ = open_rows(X), options.rounds
-        if options.prior is not None:
-            prior = model_of(options.prior)
-            if rows.columns and prior.columns and (new := [name for name in rows.columns if name not in prior.columns]):
-                raise InputError(f"the prior knows nothing of the columns {listed(map(repr, new))}; leave them out")
-            rows = prior.open(rows if rows.columns in (None, prior.columns) else X)
-            if rows.columns and prior.columns not in (None, rows.columns):
-                raise InputError(f"the prior's columns are {listed(prior.columns or ())}; give those, in that order")
+        """Open the items. For an encoded table, the options then name each column's encoder."""
+        rows = opened(X, options)
+        if isinstance(rows, EncodedRows):
+            options = replace(options, encode=rows.settled)
+        _ = options.rounds
         if len(rows) < 2:
             raise InputError(f"there are {len(rows)} items; a distance needs at least 2")
         return cls(rows, options)
@@ -68,6 +65,8 @@ class Data:
         """Whether columns are standardised. By default wide sparse ones are not: rare words would weigh the most."""
         own = self.round
         unscaled = not own.recipe.normalized or own.kernel == "precomputed" or self.rows.wide_sparse
+        if isinstance(self.rows, EncodedRows) and self.learned is None:  # each column is standardised as a whole
+            return False
         return own.prior is None and (own.scale == "standard" or (own.scale == "auto" and not unscaled))
 
     @property
@@ -99,7 +98,8 @@ class Data:
                 kernel_params=own.kernel_params,
                 seed=own.random_state,
             )
-        points = Points(rows, frame, by_column=own.structure == "columns")
+        blocks = self.rows.blocks if self.learned is None else None
+        points = Points(rows, frame, by_column=own.structure == "columns", blocks=blocks)
         own.tell("reading items", 1, 1)
         return points
 
@@ -131,11 +131,13 @@ class Task:
             self.rows.expect(term.rows())
 
     @classmethod
-    def of(cls, X: Any, constraints: Any, options: Options) -> "Task":
-        """Open the items and lower the constraints."""
+    def of(cls, X: Any, constraints: Any, options: Options, *, may_be_empty: bool = False) -> "Task":
+        """Open the items and lower the constraints. If the list of them `may_be_empty`, that gives hints of no source."""
         data = Data.of(X, options)
         if options.rows_by == "label" and data.rows.labels is None:
             raise InputError("rows_by='label' needs a pandas DataFrame, whose index holds the labels")
+        if may_be_empty and isinstance(constraints, list | tuple) and not constraints:
+            return cls(data, [Hints(())])
         return cls(data, lower(constraints, data.items))
 
     @property

@@ -8,6 +8,7 @@ import numpy as np
 from sidemetric._data.rows import require_finite
 from sidemetric._model.metric import Metric, model_of
 from sidemetric._support.blocks import row_blocks
+from sidemetric._support.linalg import dense
 from sidemetric._support.types import Floats, Ints
 from sidemetric._tasks.assess.refit import data_for, task_for
 from sidemetric._tasks.task import Task
@@ -32,12 +33,12 @@ def shown_rows(count: int, links: Sequence[Links]) -> Ints:
 def embedded(metric: Metric, task: Task, rows: Ints, axes: slice) -> Floats:
     """Some axes of some rows' embedding, without reading the other rows."""
     chain, order = model_of(metric).chain, np.argsort(rows)
-    result = np.empty((len(rows), len(metric.axis_names[axes])))
+    result = np.empty((len(rows), len(model_of(metric).axis_names[axes])))
     for part in row_blocks(len(rows), task.rows.shape[1]):
         chosen = rows[order[part]]
         block = task.rows.take(chosen)
         with np.errstate(invalid="ignore"):
-            result[order[part]] = points = chain(block)[:, axes]
+            result[order[part]] = points = dense(chain(block)[:, axes])
         for bad in np.flatnonzero(~np.isfinite(points).all(axis=1))[:1]:
             require_finite(block[bad : bad + 1], int(chosen[bad]), task.rows.columns)
     return result
@@ -45,7 +46,7 @@ def embedded(metric: Metric, task: Task, rows: Ints, axes: slice) -> Floats:
 
 def attribute_axes(metric: Metric) -> dict[str | None, slice]:
     """Each attribute's axes. None has the axes that belong to no attribute, if there are any."""
-    names, start = metric.axis_names, 0
+    names, start = list(model_of(metric).axis_names), 0
     blocks: dict[str | None, slice] = {}
     for attribute in (parts := metric.report.parts):
         stop = start + (names[start : start + 1] == [attribute])

@@ -20,7 +20,7 @@ from sidemetric._solve.solver import Solver
 from sidemetric._support.checks import one_of
 from sidemetric._support.errors import InputError
 from sidemetric._support.types import Floats, Progress
-from sidemetric._tasks.learn import fit
+from sidemetric._tasks.fit import fit
 from sidemetric._tasks.options import Options
 from sidemetric._tasks.task import Data, Task
 from sidemetric.sklearn._folds import lowered

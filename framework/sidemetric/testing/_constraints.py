@@ -16,7 +16,7 @@ from sidemetric._solve.solver import Solver
 from sidemetric._support.errors import FallbackWarning, InputError
 from sidemetric._support.types import Ints
 from sidemetric._tasks.compare import compare
-from sidemetric._tasks.learn import fit
+from sidemetric._tasks.fit import fit
 from sidemetric._tasks.options import Options
 from sidemetric._tasks.task import Data, Task
 from sidemetric.testing._checklist import Skipped, require, run_checks

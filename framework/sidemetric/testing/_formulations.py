@@ -18,7 +18,7 @@ from sidemetric._solve.solver import Solver
 from sidemetric._support.errors import InputError, SidemetricWarning, did_you_mean
 from sidemetric._support.types import Floats
 from sidemetric._tasks.compare import compare
-from sidemetric._tasks.learn import fit
+from sidemetric._tasks.fit import fit
 from sidemetric._tasks.options import Options
 from sidemetric._tasks.task import Task
 from sidemetric.testing._checklist import Skipped, require, run_checks

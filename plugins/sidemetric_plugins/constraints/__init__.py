@@ -9,9 +9,23 @@ from sidemetric_plugins.constraints.groups import Groups
 from sidemetric_plugins.constraints.labels import Labels
 from sidemetric_plugins.constraints.pairs import Pairs
 from sidemetric_plugins.constraints.quadruplets import Quadruplets
+from sidemetric_plugins.constraints.similarities import Similarities
+from sidemetric_plugins.constraints.target import Target
 from sidemetric_plugins.constraints.triplets import Triplets
 
 
 @sm.hookimpl
 def sidemetric_constraints() -> list[type[sm.Constraint]]:
-    return [Attributes, Bounds, Coordinates, Distances, Groups, Labels, Pairs, Quadruplets, Triplets]
+    return [
+        Attributes,
+        Bounds,
+        Coordinates,
+        Distances,
+        Groups,
+        Labels,
+        Pairs,
+        Quadruplets,
+        Similarities,
+        Target,
+        Triplets,
+    ]

@@ -6,9 +6,10 @@ from sidemetric_plugins.formulations.itml import Itml
 from sidemetric_plugins.formulations.lmnn import Lmnn
 from sidemetric_plugins.formulations.mmc import Mmc
 from sidemetric_plugins.formulations.regularized import Regularized
+from sidemetric_plugins.formulations.weighted import Weighted
 from sidemetric_plugins.formulations.whitened import Whitened
 
 
 @sm.hookimpl
 def sidemetric_formulations() -> list[type[sm.Formulation]]:
-    return [Classic, Itml, Lmnn, Mmc, Regularized, Whitened]
+    return [Classic, Itml, Lmnn, Mmc, Regularized, Weighted, Whitened]

@@ -5,17 +5,29 @@ from typing import Any
 
 import sidemetric as sm
 from sidemetric_plugins.formulations._means import plain_problem, two_sided
+from sidemetric_plugins.formulations.weighted import Weighted
 from sidemetric_plugins.formulations.whitened import Whitened
 
 
 class Regularized(sm.Formulation):
-    """The default: minimise ⟨S + (α/d) I, A⟩ + ⟨O + (α/d) I, A⁻¹⟩ + losses. With automatic α it stands for whitened."""
+    """The default: minimise ⟨S + (α/d) I, A⟩ + ⟨O + (α/d) I, A⁻¹⟩ + losses. With automatic α it stands for whitened.
+
+    On an encoded table, a round of weighted comes first.
+    """
 
     name = "regularized"
     features = sm.Formulation.features | {"shrinkage", "prior"}
 
     def rounds(self, options: Mapping[str, Any]) -> list[dict[str, Any]]:
-        return [{"formulation": Whitened()} if options["shrinkage"] == "auto" else {}]
+        if options["shrinkage"] != "auto":
+            return [{}]
+        last = {"formulation": Whitened()}
+        if options.get("encode") is None or options.get("prior") is not None:
+            return [last]
+        first = {"formulation": Weighted(), "structure": "columns", "kernel": None, "kernel_params": None}
+        if options["structure"] == "columns":
+            return [first]
+        return [first, last | {"kernel": options["kernel"], "kernel_params": options["kernel_params"]}]
 
     def pose(self, context: sm.Context) -> sm.Problem:
         return plain_problem(context.cached(two_sided), context)

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sidemetric._data.columns import not_numbers
-from sidemetric._support.errors import InputError
+from sidemetric._data.columns import NotNumbersError, not_numbers
 from sidemetric._support.types import Floats
 
 
@@ -67,7 +66,7 @@ def object_values(array: NDArray[Any], names: Sequence[str] | None = None, *, le
             pass
     (row, column), cell = next(each for each in np.ndenumerate(array) if type(each[1]) in wrong or _fails(each[1]))
     name = names[column] if names else column
-    raise InputError(
+    raise NotNumbersError(
         f"row {row}, column {name!r} holds {str(cell)!r}, not a number; leave the column out or convert it"
     )
 

@@ -31,17 +31,22 @@ def looks_like_vectors(column: Column) -> bool:
     return bool(np.mean(pc.match_substring_regex(pa.array(filled), opening)) > 0.5)
 
 
+def holds_vectors(column: Column) -> bool:
+    """Whether the cells are lists of numbers, or text that looks like them."""
+    kind = column.head.type
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
+        return is_number_type(kind.value_type) and kind.value_type != pa.bool_()
+    return looks_like_vectors(column)
+
+
 def entries(column: Column, error: Callable[[int, str], InputError]) -> list[Column]:
     """A column for each entry of a column of vectors; none for any other. `error` places a fault at a row."""
-    if column.is_text and not looks_like_vectors(column):
+    if not holds_vectors(column):
         return []
-    kind = column.head.type
-    is_list = pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
-    if not (is_list and is_number_type(kind.value_type) and kind.value_type != pa.bool_()):
-        if not column.is_text:
-            return []
+    if not (is_list := not column.is_text):
         column = Column.of(_as_lists(column.array, error))
-    width = max(pc.list_value_length(column.head).drop_null()[:1].to_pylist(), default=0)
+    first = column.array if column.head.null_count == len(column.head) else column.head
+    width = max(pc.list_value_length(first).drop_null()[:1].to_pylist(), default=0)
 
     @cache
     def matrix(whole: bool) -> Floats:

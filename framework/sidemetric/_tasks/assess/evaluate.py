@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
+from sidemetric._encode.encoded import EncodedRows
 from sidemetric._encode.projection import Projection
-from sidemetric._encode.space import Projected, Space
+from sidemetric._encode.space import Beside, Projected, Space
 from sidemetric._hints.constraint import Constraint
 from sidemetric._hints.estimates import CHANCE, LEARNED, RAW, STANDARDIZED, Observed, standard_errors
 from sidemetric._hints.residuals import fitted_unit
@@ -94,12 +95,18 @@ def _problems(task: Task) -> Iterator[Task]:
 
 
 def _baselines(task: Task, refit: Refit) -> list[Space]:
-    """Euclidean distance on the raw columns, and on the columns as the training rows standardise them."""
+    """Euclidean distance on the raw columns, and on the columns as the training rows standardise them.
+
+    An encoded table has no raw distance, so both are its starting distance.
+    """
+    if isinstance(rows := refit.rows, EncodedRows):
+        start = Projected(rows, np.asarray, rows.shape[1])
+        return [start if rows.beside is None else Beside(start, rows.beside)] * 2
     if task.data.is_square:  # there are no columns, so both are the kernel's own distance
         projections = [task.data.points.frame.projection] * 2
     else:
         scales = np.ones_like(refit.model.spreads), reciprocal(refit.model.spreads)
-        projections = [Projection(refit.model.means, scale) for scale in scales]
+        projections = [Projection(refit.model.means * (not rows.wide_sparse), scale) for scale in scales]
     return [Projected(task.rows, projection, projection.width) for projection in projections]
 
 

@@ -1,18 +1,20 @@
 """Learning again without the held-out items."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from sidemetric._encode.space import Projected, Space
+from sidemetric._data.rows import Rows
+from sidemetric._encode.encoded import EncodedRows
+from sidemetric._encode.space import Beside, Projected, Space
 from sidemetric._model.metric import model_of
 from sidemetric._model.model import Model
 from sidemetric._support.errors import InputError, listed, warn
 from sidemetric._support.types import Block, Floats, Ints, Mask
 from sidemetric._support.wording import option
-from sidemetric._tasks.learn import fit
+from sidemetric._tasks.fit import fit
 from sidemetric._tasks.options import Options
 from sidemetric._tasks.task import Data, Task
 
@@ -23,6 +25,8 @@ class Refit:
 
     held: Mask
     model: Model
+    #: All the rows of the task, as its encoders read them.
+    rows: Rows
     space: Space
 
 
@@ -37,9 +41,9 @@ def refits(task: Task, held_out: Sequence[Mask], stage: str) -> Iterator[Refit]:
             except InputError as error:
                 raise InputError(f"with one fold of the items held out, {error}") from error
             unverified += model.report.status == "inaccurate"
-            yield Refit(
-                held, model, space_of(model, task, columns=np.flatnonzero(~held) if task.data.is_square else None)
-            )
+            own = task if model.encoding is None else Task(Data(model.open(task.rows), task.options), task.hints)
+            columns = np.flatnonzero(~held) if task.data.is_square else None
+            yield Refit(held, model, own.rows, space_of(model, own, columns=columns))
     task.options.tell(stage, len(held_out), len(held_out))
     if unverified:
         warn(
@@ -55,7 +59,9 @@ def space_of(model: Model, task: Task, *, columns: Ints | None = None, axes: Int
         points = model.chain(block if columns is None else block[:, columns])
         return points if axes is None else points[:, axes]
 
-    return Projected(task.rows, project, model.chain.width)
+    rows = task.rows if model.encoding is None else model.open(task.rows)
+    space = Projected(rows, project, model.chain.width)
+    return Beside(space, rows.beside, model.beside) if model.beside and isinstance(rows, EncodedRows) else space
 
 
 def task_for(model: Model, X: Any, constraints: Any, rows_by: str) -> Task:
@@ -82,4 +88,8 @@ def as_fitted(model: Model, task: Task) -> Task:
             f"the metric cannot be learned again by folds, because a model file does not hold its "
             f"{listed(model.unsaved)}; calibrate it before it is saved, or on fresh items"
         )
-    return Task(Data(task.rows, Options.of({**model.options, "progress": task.options.progress})), task.hints)
+    options, rows = Options.of({**model.options, "progress": task.options.progress}), task.rows
+    if isinstance(rows, EncodedRows) and options.prior is None:
+        encode = {name: model.options["encode"][name] for name in rows.table.names}
+        return Task(Data.of(rows.table, replace(options, encode=encode)), task.hints)
+    return Task(Data(rows, options), task.hints)

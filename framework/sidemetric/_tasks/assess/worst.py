@@ -122,7 +122,7 @@ def worst_hints_of_task(
 
 def _axes(metric: Metric, hints: Hints) -> Ints:
     """The attribute's own axes; none if `n_components` dropped them. Other hints get the unnamed axes, or all."""
-    stem, names = hints.attribute or "axis", metric.axis_names
+    stem, names = hints.attribute or "axis", model_of(metric).axis_names
     if hints.attribute is not None and hints.attribute not in metric.report.parts:
         raise InputError(
             f"the metric has no attribute {hints.attribute!r}; its axes are {listed(names)}. "

@@ -1,0 +1,73 @@
+"""A table whose columns keep their own types, to be encoded."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy import sparse
+
+from sidemetric._data.columns import match_columns, require_table
+from sidemetric._data.open import is_frame
+from sidemetric._data.rows import Rows
+from sidemetric._data.typed.frames import loaded
+from sidemetric._data.typed.masks import with_gaps
+from sidemetric._support.errors import InputError
+from sidemetric._support.types import Ints
+from sidemetric._support.wording import option
+
+if TYPE_CHECKING:
+    from sidemetric._data.typed.field import Field
+
+
+@dataclass(frozen=True)
+class Fields:
+    """Columns of `count` cells. Unless they are `named`, their names are their numbers."""
+
+    fields: tuple["Field", ...]
+    count: int
+    named: bool = True
+    index: Any = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(field.name for field in self.fields)
+
+    def take(self, rows: Ints) -> "Fields":
+        """Just these rows. Their index holds the labels or numbers that they have here."""
+        index = rows if self.index is None else self.index[rows]
+        return replace(self, fields=tuple(field._take(rows) for field in self.fields), count=len(rows), index=index)
+
+    def renamed(self, names: Sequence[str]) -> "Fields":
+        """The same columns under other names."""
+        return replace(self, fields=tuple(field._as(name) for field, name in zip(self.fields, names, strict=True)))
+
+    def only(self, names: Sequence[str]) -> "Fields":
+        """These columns, in this order."""
+        return replace(self, fields=tuple(self.fields[place] for place in match_columns(self.names, names)))
+
+
+def open_fields(X: Any) -> Fields:
+    """The user's items, which are loaded into memory."""
+    from sidemetric._data.typed.field import of_values
+
+    if isinstance(X, Fields):
+        return X
+    if sparse.issparse(X) or isinstance(X, Rows):
+        raise InputError(f"{option('encode')} is for tables, such as a DataFrame, and not for a sparse matrix")
+    if isinstance(X, str | os.PathLike):
+        from sidemetric._data.parquet import open_dataset
+
+        X = open_dataset(X)
+    X = loaded(X.to_table() if hasattr(X, "to_table") else X)
+    if is_frame(X):
+        require_table(X.shape)
+        is_pandas = hasattr(X, "iloc")
+        columns = [X.iloc[:, j] if is_pandas else X[:, j] for j in range(X.shape[1])]
+        fields = tuple(map(of_values, map(str, X.columns), columns))
+        return Fields(fields, len(X), index=X.index if is_pandas else None)
+    X = with_gaps(X)
+    array = np.asarray(X) if hasattr(X, "__array__") else np.array(X, dtype=object)
+    require_table(array.shape)
+    return Fields(tuple(of_values(str(j), column) for j, column in enumerate(array.T)), len(array), named=False)

@@ -1,0 +1,44 @@
+"""The type that an encoder plugin extends."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from sidemetric._registry.plugin import Plugin
+
+if TYPE_CHECKING:
+    from sidemetric._data.typed.field import Field
+
+
+class Encoder(Plugin, ABC, kind="encoder"):
+    """How a column becomes coordinates. Write `fit` and `transform`. To add settings, make the subclass a dataclass.
+
+    Before any hint is seen, the distance between two rows is Euclidean on all their coordinates. So that no column
+    drowns another, give an ordinary column a total variance of about 1.
+
+    Attributes
+    ----------
+    name : str
+        The name that it is registered and chosen by, and that a model file asks for.
+    joins : bool
+        Whether all the columns that it is chosen for reach it as one, with their text joined by spaces.
+    """
+
+    joins: ClassVar[bool] = False
+
+    @classmethod
+    def takes(cls, field: "Field") -> bool:
+        """Whether it should be chosen for this column without being asked for. A plugin goes before a built-in."""
+        return field.kind == getattr(cls, "name", None)
+
+    @abstractmethod
+    def fit(self, field: "Field") -> Mapping[str, Any]:
+        """The state that `transform` needs, from the training cells. Each value is an array of finite floats, or JSON."""
+
+    @classmethod
+    @abstractmethod
+    def transform(cls, field: "Field", state: Mapping[str, Any]) -> Any:
+        """(cells, width): finite coordinates for any cells, gaps too. Each row depends on its own cell alone.
+
+        A model file holds only the state, so settings must reach here through it. A scipy.sparse result stays sparse.
+        """

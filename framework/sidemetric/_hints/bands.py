@@ -1,0 +1,74 @@
+"""Rows with a numeric outcome, grouped into bands of like values. They are learned as classes, and judged as numbers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from sidemetric._encode.space import Space
+from sidemetric._hints.classes import Votes
+from sidemetric._hints.estimates import Observed, incidence
+from sidemetric._hints.groups import Groups
+from sidemetric._hints.judge import Describe, Judge
+from sidemetric._hints.scoring import NEIGHBOR_ERROR, Contest, Fold, Measure, Test
+from sidemetric._support.errors import counted
+from sidemetric._support.nearest import nearest
+from sidemetric._support.sampling import thinned
+from sidemetric._support.types import Floats, Ints, Mask
+
+_NEIGHBORS = 5
+_MOST_REFERENCES = 5_000
+
+
+@dataclass(frozen=True, eq=False)
+class Bands(Groups):
+    """Groups whose members each have a value."""
+
+    values: Floats = field(kw_only=True)
+
+    def only(self, hints: Mask) -> Self:
+        return replace(super().only(hints), values=self.values[hints])
+
+    def outcome(self) -> Floats:
+        return self.values
+
+    def measures(self) -> list[Measure]:
+        return super().measures() if self.pulls else [NEIGHBOR_ERROR]
+
+    def tests(self, first_id: int, fold: Fold) -> Iterator[Test]:
+        if not self.pulls:
+            yield _Forecasts(self.members, self.values, first_id, fold)
+
+    def misfits(self, judge: Judge, labels: Any) -> tuple[Floats, Describe]:
+        points, everyone = judge.space.take(self.members), np.ones(len(self), dtype=bool)
+        known = np.flatnonzero(thinned(everyone, judge.rng, _MOST_REFERENCES))
+        found = known[nearest(points[known], points, min(_NEIGHBORS + 1, len(known)))[0]]
+        # A row that is among the references finds itself, and otherwise one neighbour too many.
+        last = np.argsort(found == np.arange(len(self))[:, None], axis=1, kind="stable")[:, :-1]
+        around = np.median(self.values[np.take_along_axis(found, last, 1)], axis=1)
+
+        def describe(hint: int) -> tuple[int, Ints, str, str]:
+            said, found = f"value {self.values[hint]:,.6g}", f"its neighbours have about {around[hint]:,.6g}"
+            return int(self.members[hint]), self.members[[hint]], said, found
+
+        return np.abs(self.values - around) / (self.values.std() or 1.0) - 1, describe
+
+    def described(self) -> str:
+        return f"{counted(len(self), 'item')} with a value"
+
+
+class _Forecasts(Votes):
+    """Each held-out row's value is forecast by the mean of its nearest training rows'."""
+
+    def gains(self, space: Space, *, relative: bool) -> Floats:
+        ordered = np.sort(self._classes)
+        near, own = (np.searchsorted(ordered, each) for each in (self._votes(space, _NEIGHBORS), self._truth))
+        chance = np.abs(near - np.roll(own, len(own) // 2)[:, None]).mean() or 1.0
+        return np.asarray(1 - np.abs(near - own[:, None]).mean(axis=1) / chance)
+
+    def observe(self, contest: Contest) -> Iterator[tuple[Measure, Observed]]:
+        guesses = np.array([self._votes(space, _NEIGHBORS).mean(axis=1) for space in contest.spaces])
+        chance = np.abs(self._truth[:, None] - contest.fold.rng.choice(guesses[0], 200)).mean(axis=1)
+        rows, errors = incidence(self._queries[:, None], self._count), np.abs(guesses - self._truth)
+        yield NEIGHBOR_ERROR, Observed(self._ids, rows, self.weights, np.vstack([errors, chance]), self.weights)

@@ -1,0 +1,61 @@
+"""These items had this outcome."""
+
+from typing import Any, Self
+
+import numpy as np
+
+import sidemetric as sm
+
+_BANDS, _FEWEST_IN_A_BAND, _NEAREST = 10, 8, 5
+
+
+class Target(sm.Constraint):
+    """A price or other numeric outcome, for each row or for some. Neighbours should have like values.
+
+    Only the order of the values shapes the metric, so a logarithm changes nothing, and a wild value does little harm.
+
+    Parameters
+    ----------
+    y : (n,) numbers
+        None, NaN and masked entries mean unknown.
+    weight : float
+    """
+
+    name = "target"
+    table_help = "a column of numbers, such as prices, or a file of id, value; an empty cell is unknown"
+
+    def __init__(self, y: Any, *, weight: float = 1.0) -> None:
+        self._y, self.weight = y, weight
+
+    @classmethod
+    def from_table(cls, table: sm.Table) -> Self:
+        return cls(table.per_item().select("target|value|y").numbers("target", blank=True))
+
+    def terms(self, items: sm.Items) -> list[sm.Pull | sm.Push]:
+        y = _numbers(items.per_row(self._y, "y"))
+        rows = np.flatnonzero(~np.isnan(y))
+        values, which, counts = np.unique(y[rows], return_inverse=True, return_counts=True)
+        if len(values) < 2:
+            raise sm.InputError(f"y has {len(values)} different value{'' if len(values) else 's'}; give at least two")
+        # Bands of about equal size, which never part equal values. The lowest value is always parted from the highest.
+        count = int(np.clip(len(rows) // _FEWEST_IN_A_BAND, 2, _BANDS))
+        band = ((np.cumsum(counts) - counts / 2) * count / len(rows)).astype(int)[which]
+        bands = [rows[band == each] for each in np.unique(band)]
+        return [kind(groups=bands, nearest=_NEAREST, values=y) for kind in (sm.Pull, sm.Push)]
+
+
+def _numbers(given: Any) -> Any:
+    if given.shape[1:] not in ((), (1,)):
+        raise sm.InputError(f"y has shape {given.shape}; give one number a row, or use Coordinates for several")
+    try:
+        if given.dtype.kind in "cmM":
+            raise TypeError(f"it holds {given.dtype}")
+        cells = [None if str(cell) == "<NA>" else cell for cell in given.flat] if given.dtype == object else given
+        y = np.array(cells, dtype=float).ravel()
+    except (TypeError, ValueError) as error:
+        raise sm.InputError(
+            f"y must be numbers, with NaN for unknown ones ({error}); for classes, use Labels"
+        ) from None
+    for row in np.flatnonzero(np.abs(y) > 1e100)[:1]:
+        raise sm.InputError(f"y[{row}] is {y[row]:g}; correct it, or use NaN if it is unknown")
+    return y
