@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import sidemetric as sm
@@ -106,3 +107,29 @@ def problem_of(X, constraints, **options):
 
     sm.compare(X, constraints, solvers=[Spy()], **options)
     return seen[0]
+
+
+def homes(count=400, seed=0):
+    """A mixed table, and prices that only its district and its area set."""
+    rng = np.random.default_rng(seed)
+    district, area = rng.integers(4, size=count), rng.lognormal(4.5, 0.4, count).round()
+    table = pd.DataFrame(
+        {
+            "district": np.array(["north", "east", "south", "west"])[district],
+            "area": area,
+            "agency": rng.choice(list("abcdef"), count),
+            "built": np.where(rng.random(count) < 0.2, np.nan, rng.integers(1900, 2020, count)),
+            "listed": (np.datetime64("2020-01-01") + rng.integers(900, size=count)).astype(str),
+            "garage": rng.random(count) < 0.5,
+        }
+    )
+    return table, area * np.array([1, 3, 1.5, 2.2])[district] * rng.lognormal(0, 0.03, count)
+
+
+def products(count=150, seed=0):
+    """Two listings of each product, in rows i and count + i. The second has a typo, and the prices are unrelated."""
+    rng = np.random.default_rng(seed)
+    words = ["".join(rng.choice(list("abcdefghijklmnopqrstuvwxyz"), 6)) for _ in range(200)]
+    names = [" ".join(rng.choice(words, 3)) + f" x{rng.integers(10**4)}" for _ in range(count)]
+    table = pd.DataFrame({"name": names + [name[1:].upper() for name in names], "price": rng.random(2 * count)})
+    return table, np.column_stack([np.arange(count), count + np.arange(count)])

@@ -50,10 +50,12 @@ def surface():
     registry = sm.Registry()
     for name in ("clarabel", "eigen", "lbfgs", "scs"):
         yield f"solver {name}{signature(type(registry.solver(name)))}"
-    for name in ("classic", "itml", "lmnn", "mmc", "regularized", "whitened"):
+    for name in ("classic", "itml", "lmnn", "mmc", "regularized", "weighted", "whitened"):
         yield f"formulation {name}{signature(type(sm.formulation(name)))}"
     for name in ("huber", "linear_hinge", "logistic", "softmax", "squared", "squared_hinge"):
         yield f"loss {name}{signature(type(sm.loss(name)))}"
+    for name in ("category", "cyclic", "date", "number", "ordinal", "text", "vector"):
+        yield f"encoder {name}{signature(type(sm.encoder(name)))}"
     for name, command in sorted(typer.main.get_command(app).commands.items()):
         yield from sorted(f"$ sidemetric {name} {' '.join(parameter.opts)}" for parameter in command.params)
 

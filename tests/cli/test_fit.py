@@ -120,7 +120,7 @@ def test_a_bad_cell_is_placed_and_never_hidden(run, items, row, column, cell, me
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("", "say what you know"),
+        ("--calibrate", "say what you know"),
         ("-c pairs.csv", "write -c KIND=SOURCE"),
         ("-c lables=kind", "did you mean 'labels'"),
         ("-c labels=kinds", "did you mean 'kind'"),

@@ -69,8 +69,8 @@ def test_columns_are_kept_and_matched_by_name(library):
     np.testing.assert_allclose(metric.transform(reordered), expected)
     with pytest.raises(sm.InputError, match="missing here: 'ring'"):
         metric.transform(library.DataFrame(columns))
-    with pytest.raises(sm.InputError, match="column 'note' holds"):
-        sm.learn(reordered, Labels(y))
+    assert metric.encoders is None
+    assert sm.learn(reordered, Labels(y)).encoders["ring"] == "number"
     with pytest.raises(sm.InputError, match="row 1, column 'gap' is NaN"):
         sm.learn(library.DataFrame({**columns, "gap": [1, None] * 30}), Labels(y))
 

@@ -30,4 +30,6 @@ def test_a_released_result_is_kept(case):
     found, recorded = result(case), RECORD[case]
     if case.startswith("learn bounds, classic") and recorded != "refused":
         recorded = {**recorded, "distances": found["distances"]}  # any matrix within the bounds is optimal
+    if case == "$ demo":  # whose sample is no part of the interface
+        found, recorded = ({**each, "output": sorted(each["output"])} for each in (found, recorded))
     assert_kept(found, recorded, case)

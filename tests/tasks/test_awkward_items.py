@@ -89,7 +89,6 @@ def test_a_cell_that_is_not_finite_is_named(value, word):
         (B + 1j, "real numbers"),
         (np.ones((60, 2)), "every column is constant"),
         ([[1, 2], [3]], "differ in length"),
-        ([[1, "a"], [2, "b"]], "not a number"),
     ],
 )
 def test_what_is_not_a_table_of_numbers(X, message):

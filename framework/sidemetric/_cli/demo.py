@@ -16,8 +16,8 @@ from sidemetric._cli.flags import Command
 class Demo(Command):
     """See it work, with no files and no network.
 
-    Writes handwritten digits and some same-or-different answers as CSV, runs `fit` on them, scores digits that the
-    fit never saw, and saves a picture.
+    Writes a generated table of homes and some same-or-different answers as CSV, runs `fit` on them, scores homes that
+    the fit never saw, and saves a picture.
 
     \b
     Examples:
@@ -29,15 +29,15 @@ class Demo(Command):
 
     def run(self, console: Console) -> None:
         import sidemetric as sm
-        from sidemetric._cli import digits, main
+        from sidemetric._cli import homes, main
 
-        console.progress("loading the digits", 0, None)
-        sample = digits.Sample.drawn()
+        console.progress("generating the homes", 0, None)
+        sample = homes.Sample.drawn()
         items, pairs, new = map(str, sample.write(Path(self.folder)))
-        model, picture = (os.path.join(self.folder, name) for name in ("digits-model.npz", "digits.png"))
+        model, picture = (os.path.join(self.folder, name) for name in ("homes-model.npz", "homes.png"))
         console.say(
-            f"{len(sample.known)} handwritten 3s, 8s and 9s, of 64 pixels each, are in {items}.\n"
-            f"The fit is not told which is which. It gets {len(sample.pairs)} same-or-different answers, in {pairs}.\n"
+            f"{len(sample.known)} generated homes, with numbers, categories, dates and gaps, are in {items}.\n"
+            f"The fit never sees their price bands, only {len(sample.pairs)} same-or-different answers: {pairs}.\n"
         )
         command = [
             "fit",
@@ -46,10 +46,10 @@ class Demo(Command):
             "id",
             "-c",
             f"pairs={pairs}",
-            "--scale",
-            "none",
-            "--n-components",
-            "2",
+            "--encode",
+            "auto",
+            "--exclude",
+            "band",
             "-o",
             model,
         ]
@@ -61,7 +61,7 @@ class Demo(Command):
         metric = sm.load(model)
         scores = sample.scores(metric)
         sample.draw(metric, picture)
-        heading = f"Held-out accuracy, on {len(sample.new)} digits that the fit never saw"
+        heading = f"Held-out accuracy, on {len(sample.new)} homes that the fit never saw"
         lines = [f"\n{heading}:\n", f"  {'':<38}{'same or different?':>18}{'5 nearest neighbours':>23}"]
         lines += [f"  {name:<38}{each['pairs']:>18.1%}{each['neighbors']:>23.1%}" for name, each in scores.items()]
         data = {
@@ -72,5 +72,5 @@ class Demo(Command):
             "report": asdict(metric.report),
         }
         console.show("\n".join([*lines, f"\nPicture: {picture}"]), data)
-        following = ["neighbors", model, items, "--query", new, "--keep", "digit", "-k", "1"]
+        following = ["neighbors", model, items, "--query", new, "--keep", "band", "-k", "1"]
         console.say(f"Try next: sidemetric {shlex.join(following)}")

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from scipy import sparse
 
 import sidemetric as sm
 from sidemetric._cli.cluster import lazy
@@ -17,14 +18,17 @@ from sidemetric._data.files import features
 from sidemetric._data.files.items import ItemFile, item_names
 from sidemetric._data.files.read import read_sheet
 from sidemetric._data.files.sheet import Sheet
+from sidemetric._data.rows import Rows
+from sidemetric._encode.encoded import EncodedRows
 from sidemetric._model.metric import Metric, model_of
 from sidemetric._support.blocks import row_blocks
 from sidemetric._support.errors import InputError, counted, did_you_mean, listed
 from sidemetric._support.memory import require_memory
-from sidemetric._support.types import Floats, Ints
+from sidemetric._support.types import Floats, Ints, Matrix
 
 # What `fit` accepts, and what can be squared to give a distance.
 _LARGEST_VALUE, _LARGEST_COORDINATE = 1e60, 1e150
+_ROWS_AT_ONCE = 10_000
 
 
 def open_items(path: str, metric: Metric, flags: FileFlags, console: Console, *, need_id: bool = True) -> ItemFile:
@@ -42,12 +46,19 @@ def open_items(path: str, metric: Metric, flags: FileFlags, console: Console, *,
 
 
 def _model_columns(sheet: Sheet, metric: Metric, id_heading: str | None, console: Console) -> list[str]:
-    if sheet.header and metric.columns is not None:
-        found = {name: sheet.heading(name) for name in metric.columns}
+    encoding = model_of(metric).encoding
+    if metric.columns is not None and (sheet.header or (encoding and all(map(sheet.heading, encoding.used)))):
+        found = {name: sheet.heading(name) for name in (encoding.used if encoding else metric.columns)}
         if missing := [name for name, heading in found.items() if heading is None]:
             near = did_you_mean(missing[0], sheet.columns.keys() - set(found.values()))
             raise InputError(f"{sheet.source} lacks columns that the model needs: {listed(map(repr, missing))}{near}")
         return [str(heading) for heading in found.values()]
+    if encoding is not None:
+        chosen = features.choose_any(sheet, {} if id_heading is None else {id_heading: "the id"})[0]
+        if len(chosen) != len(encoding.columns):
+            raise InputError(f"{sheet.source} has {counted(len(chosen), 'column')}; give {listed(encoding.columns)}")
+        console.say(f"{sheet.source}: columns taken by position, as {listed(encoding.columns)}")
+        return [heading for heading, name in zip(chosen, encoding.columns, strict=True) if name in encoding.used]
     count, layout = len(model_of(metric).means), model_of(metric).notes.get("layout")
     if not sheet.header and isinstance(layout, list) and len(layout) == len(sheet.columns) and layout.count(1) == count:
         return [heading for heading, used in zip(sheet.columns, layout, strict=True) if used == 1]
@@ -74,7 +85,25 @@ class Embedder:
 
     def blocks(self) -> Iterator[tuple[Ints, Floats]]:
         """The positions and coordinates of the items that are kept, block by block."""
+        if self.metric.encoders is not None:
+            return ((rows, self.metric.transform(table)) for rows, table in self._tables(_ROWS_AT_ONCE))
         return self._here() if self.flags.scheduler is None else self._on_the_cluster()
+
+    def _tables(self, size: int) -> Iterator[tuple[Ints, Rows]]:
+        """For a model on an encoded table, which takes gaps as they are."""
+        if self.flags.scheduler is not None:
+            raise InputError("an encoded table is embedded on one machine; leave --scheduler out")
+        encoding = model_of(self.metric).encoding
+        assert encoding is not None
+        table = self.items.fields(encoding.used)
+        rows = np.flatnonzero(table.complete()) if self.flags.missing == "drop" else np.arange(table.count)
+        if not len(rows):
+            raise InputError(f"every row of {self.items.sheet.source} has a gap; leave --missing out")
+        if dropped := table.count - len(rows):
+            self.console.say(f"{self.items.sheet.source}: dropped {counted(dropped, 'row')} with gaps")
+        for block in row_blocks(len(rows), 1, size):
+            self.console.progress("embedding", block.start, len(rows))
+            yield rows[block], EncodedRows(table.take(rows[block]), encoding)
 
     def _on_the_cluster(self) -> Iterator[tuple[Ints, Floats]]:
         embedding: Any = self.metric.transform(lazy(self.items))
@@ -120,18 +149,23 @@ class Embedder:
     def laid_out(self, method: str, options: dict[str, Any]) -> tuple[Ints, Floats]:
         """The items that are kept, laid out by a manifold method."""
         require_memory(16 * len(self.items.sheet) * len(self.items.features), "--embedding", "lay out a sample")
-        rows, values = map(np.concatenate, zip(*self._values(), strict=True))
+        values: Any
+        if self.metric.encoders is not None:
+            [(rows, values)] = self._tables(len(self.items.sheet))
+        else:
+            rows, values = map(np.concatenate, zip(*self._values(), strict=True))
         self.console.progress(f"laying out by {method}", 0, None)
         return rows, sm.embed(self.metric, values, method, **options)
 
-    def whole(self) -> tuple[Ints, Floats]:
+    def whole(self) -> tuple[Ints, Matrix]:
         """All of `blocks` at once."""
-        shape = len(self.items.sheet), len(self.metric.axis_names)
+        shape = len(self.items.sheet), len(model_of(self.metric).axis_names)
         require_memory(
             24 * shape[0] * shape[1], f"an embedding of {shape[0]:,} × {shape[1]:,}", "fit with --n-components"
         )
         rows, coordinates = zip(*self.blocks(), strict=True)
-        return np.concatenate(rows), np.concatenate(coordinates)
+        stacked = sparse.vstack if sparse.issparse(coordinates[0]) else np.concatenate
+        return np.concatenate(rows), stacked(coordinates)
 
 
 def carried(items: ItemFile, keep: Sequence[str] | None) -> dict[str, Any]:

@@ -13,10 +13,11 @@ from sidemetric._support.errors import InputError, counted, listed
 
 @dataclass(frozen=True, kw_only=True)
 class Fit(Command, JobFlags):
-    """Learn a metric from items and side information.
+    """Learn a metric from items and side information. With none, save the starting distance.
 
     \b
     Examples:
+      sidemetric fit homes.csv --encode auto -c target=price -o model.npz
       sidemetric fit penguins.csv -c labels=species --missing drop -o model.npz
       sidemetric fit items.xlsx --id name -c pairs=pairs.csv -c distances=km.csv --weight km.csv=2 -o model.npz
       sidemetric fit crabs.csv --attribute sp --attribute sex -o model.npz --html crabs.html
@@ -51,10 +52,10 @@ class Fit(Command, JobFlags):
         for name in filter(None, [self.output, self.html]):
             check_output(name, input_files(self))
         self._check_flags()
-        job = prepare(self, solver_of(self.solver, self), console)
+        job = prepare(self, solver_of(self.solver, self), console, needs_hints=False)
         colors = explain.colors(job, self.color) if self.html else {}
         metric = fit(job.task)
-        console.say("Fit       " + str(metric.report).replace("\n", "\n          "))
+        console.say("Fit       " + str(replace(metric.report, options={})).replace("\n", "\n          "))
         leaning, weights = explain.column_weights(metric, job)
         if leaning:
             console.say(f"Leans on  {leaning}")
@@ -69,13 +70,12 @@ class Fit(Command, JobFlags):
         if not sheet.header and len(used) < len(sheet.columns):
             notes["layout"] = [int(heading in used) for heading in sheet.columns]
         Metric(replace(model_of(metric), notes=notes)).save(self.output)
-        console.say(
-            f"Saved     {self.output}, with {counted(len(metric.axis_names), 'axis')}: {listed(metric.axis_names)}"
-        )
+        axes, more = list(model_of(metric).axis_names), "; and sparse ones for text" * bool(model_of(metric).beside)
+        console.say(f"Saved     {self.output}, with {counted(len(axes), 'axis')}: {listed(axes)}{more}")
         if self.html:
             verdict = explain.write_page(self.html, metric, job, colors)
             console.say(f"Page      {self.html}. " + verdict.replace("\n", "\n          "))
-        result = {"axes": metric.axis_names, "report": report_as_json(metric.report), "column_weights": weights}
+        result = {"axes": axes, "report": report_as_json(metric.report), "column_weights": weights}
         console.show(
             "",
             {
@@ -95,6 +95,8 @@ class Fit(Command, JobFlags):
             )
         if self.html is not None and (self.html == "-" or os.path.realpath(self.html) == os.path.realpath(self.output)):
             raise InputError(f"--html {self.html}: the page needs a file of its own, such as report.html")
+        if (self.html or self.calibrate) and not (self.constraint or self.attribute):
+            raise InputError("--html and --calibrate need hints; say what you know, as in -c labels=COLUMN")
         if self.color is not None and self.html is None:
             raise InputError("--color is for the page; pass --html FILE too")
         if self.base_rate is not None and not self.calibrate:

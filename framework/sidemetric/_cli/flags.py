@@ -117,7 +117,10 @@ class HintFlags:
     ] = None
     columns: Annotated[
         list[str] | None,
-        Option(metavar="A,B", help="The features; * is a wildcard. If not given, every column of measurements."),
+        Option(
+            metavar="A,B",
+            help="The features; * is a wildcard. If not given, every column of measurements, or with --encode, all.",
+        ),
     ] = None
     exclude: Annotated[list[str] | None, Option(metavar="A,B", help="Columns that are not features.")] = None
 
@@ -132,6 +135,13 @@ class LearnFlags:
             metavar="NAME[:SETTING=X]", help="The method, such as classic or lmnn; `sidemetric plugins` lists them."
         ),
     ] = "regularized"
+    encode: Annotated[
+        list[str] | None,
+        Option(
+            metavar="auto|COLUMN=KIND",
+            help="Also use categories, dates, text and gaps. COLUMN=KIND sets one column's encoder. Repeatable.",
+        ),
+    ] = None
     structure: Annotated[Structure, Option(help="columns learns one weight for each column.")] = Structure.full
     prior: Annotated[str | None, Option(metavar="MODEL", help="An earlier model to start from and stay near.")] = None
     shrinkage: Annotated[str, Option(metavar="auto|X", help="How strongly to hold to the starting distance.")] = "auto"

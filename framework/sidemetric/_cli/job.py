@@ -8,8 +8,8 @@ from sidemetric._cli import sources
 from sidemetric._cli.console import Console
 from sidemetric._cli.flags import HintFlags, JobFlags
 from sidemetric._cli.losses import with_losses
-from sidemetric._cli.rows import training_rows
-from sidemetric._cli.settings import assignments, learn_options, reading_of
+from sidemetric._cli.rows import encoded_rows, training_rows
+from sidemetric._cli.settings import assignments, encoders_of, learn_options, reading_of
 from sidemetric._cli.summary import Summary
 from sidemetric._data.files import features
 from sidemetric._data.files.items import ItemFile, item_names
@@ -43,9 +43,13 @@ def input_files(flags: JobFlags) -> list[str]:
     return [flags.items, *hints, *filter(None, [flags.prior])]
 
 
-def prepare(flags: JobFlags, solver: Solver | str, console: Console) -> Job:
+def prepare(flags: JobFlags, solver: Solver | str, console: Console, *, needs_hints: bool = True) -> Job:
     """Read everything, saying what is used as it goes."""
     requests, options = sources.parse(flags), Options(solver=solver, **learn_options(flags, console))
+    if needs_hints and not requests:
+        raise InputError(
+            "say what you know, as in -c labels=COLUMN or -c pairs=FILE; `sidemetric plugins` lists the kinds"
+        )
     _ = options.rounds  # which checks them against the formulation
     named = [each.source for each in requests if not each.is_file] + (flags.columns or [])
     reading = reading_of(flags, [name for name in ",".join(named).split(",") if name and "*" not in name])
@@ -56,13 +60,19 @@ def prepare(flags: JobFlags, solver: Solver | str, console: Console) -> Job:
     taken |= {heading: "side information" for each in requests for heading in sources.own_columns(each, sheet)}
     heading = None if flags.id is None else sheet.find(flags.id, "--id")
     taken |= {} if heading is None else {heading: "the id"}
-    chosen, left_out = features.choose(sheet, taken, flags.columns or ())
+    encoded = bool(flags.encode or (options.prior and options.prior.encoders))
+    choose = features.choose_any if encoded else features.choose
+    chosen, left_out = choose(sheet, taken, flags.columns or ())
     if options.prior is not None and sheet.header and (known := options.prior.columns) and not flags.columns:
-        chosen, left_out = features.choose(sheet, taken, known)
+        chosen, left_out = choose(sheet, taken, known)
         left_out |= {name: "not in the prior" for name in left_out if name not in taken}
     items = ItemFile(sheet, item_names(sheet, heading, flags.first_row), chosen)
     summary = Summary(console, items, left_out)
-    rows, complete = training_rows(items, flags, summary)
+    if encoded:
+        options = replace(options, encode=encoders_of(flags, sheet))
+        rows, complete = encoded_rows(items, flags, options, summary)
+    else:
+        rows, complete = training_rows(items, flags, summary)
 
     # Tables have already turned ids into positions.
     data, problems, dropping = (
@@ -124,4 +134,4 @@ def _gathered(found: list[Hints], flags: HintFlags) -> list[Hints]:
         raise InputError(f"--dims names {name!r}, but the attributes are {listed(attributes)}")
     for hints in problems.values():
         require_some(hints.sources, hints.where)
-    return list(problems.values())
+    return list(problems.values()) or [Hints(())]

@@ -59,7 +59,7 @@ class Neighbors(Command, FileFlags):
         own = theirs if self.query is None else carried(asking, [name for name in theirs if asking.sheet.heading(name)])
         rows, points = Embedder(metric, file, self, console).whole()
         query_rows, queries = (rows, points) if self.query is None else Embedder(metric, asking, self, console).whole()
-        if self.k > (most := len(points) - (self.query is None)):
+        if self.k > (most := len(rows) - (self.query is None)):
             raise InputError(
                 f"-k is {self.k} but there {'is' if most == 1 else 'are'} only {counted(most, 'item')} to choose from"
             )
@@ -68,8 +68,8 @@ class Neighbors(Command, FileFlags):
 
         def blocks() -> Iterator[dict[str, Any]]:
             # Each call centres the points afresh, so blocks are tall enough for that to cost little.
-            for block in row_blocks(len(queries), self.k, max(self.k, min(2**18, 2048 * self.k))):
-                console.progress("searching", block.start, len(queries))
+            for block in row_blocks(len(query_rows), self.k, max(self.k, min(2**18, 2048 * self.k))):
+                console.progress("searching", block.start, len(query_rows))
                 itself = np.arange(block.start, block.stop) if self.query is None else None
                 found, distances = nearest(points, queries[block], self.k, itself)
                 asked, found = np.repeat(query_rows[block], self.k), rows[found.ravel()]
@@ -87,7 +87,7 @@ class Neighbors(Command, FileFlags):
             self.output,
             form,
             blocks(),
-            len(queries) * self.k,
-            f"{self.k:,} for each of {counted(len(queries), 'item')}",
+            len(query_rows) * self.k,
+            f"{self.k:,} for each of {counted(len(query_rows), 'item')}",
             console,
         )

@@ -1,5 +1,8 @@
 """The items as the core reads them: in memory, from disk in blocks, or on a cluster."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -10,14 +13,16 @@ from sidemetric._data.array import ArrayRows
 from sidemetric._data.files.items import ItemFile
 from sidemetric._data.open import open_rows
 from sidemetric._data.rows import Rows
+from sidemetric._encode.encoded import EncodedRows
 from sidemetric._support.errors import InputError
 from sidemetric._support.types import Mask
+from sidemetric._tasks.opening import opened
+from sidemetric._tasks.options import Options
 
 
 def training_rows(items: ItemFile, flags: FileFlags, summary: Summary) -> tuple[Rows, Mask | None]:
     """Every row, with any gaps filled by column means, and which rows had none; None if all."""
-    sheet, names = items.sheet, items.names
-    complete = None
+    sheet, complete = items.sheet, None
     on_disk = flags.scheduler is not None or items.streams or (items.large and items.array is not None)
     # A large file is not read an extra time to look for gaps, since the core names the first that it meets.
     if not (on_disk and flags.missing == "error"):
@@ -33,12 +38,29 @@ def training_rows(items: ItemFile, flags: FileFlags, summary: Summary) -> tuple[
     else:
         rows = ArrayRows(items.matrix() if items.array is None else items.array)
     rows.columns = tuple(items.features) if sheet.header else None
-    # Warnings name items by this index.
-    if names.ids is not None:
-        rows.index = pd.Index(names.ids, dtype=object)
-    elif names.first:
-        rows.index = pd.RangeIndex(1, names.count + 1)
+    rows.index = _index(items)
     return rows, complete
+
+
+def encoded_rows(items: ItemFile, flags: FileFlags, options: Options, summary: Summary) -> tuple[Rows, Mask | None]:
+    """Every row through its encoders, and with --missing drop, which rows have no gap."""
+    if flags.scheduler is not None:
+        raise InputError("an encoded table is fitted on one machine; leave --scheduler out")
+    rows = opened(replace(items.fields(), index=_index(items)), options)
+    assert isinstance(rows, EncodedRows)
+    summary.encoders(rows.encoding.kinds)
+    if flags.missing != "drop" or (complete := rows.table.only(rows.encoding.used).complete()).all():
+        return rows, None
+    summary.missing("drop", int((~complete).sum()), 0, ["any column"])
+    return rows, complete
+
+
+def _index(items: ItemFile) -> Any:
+    """The index by which warnings name items."""
+    names = items.names
+    if names.ids is not None:
+        return pd.Index(names.ids, dtype=object)
+    return pd.RangeIndex(1, names.count + 1) if names.first else None
 
 
 def _filled(items: ItemFile, flags: FileFlags, summary: Summary) -> np.ndarray:

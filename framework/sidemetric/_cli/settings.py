@@ -5,7 +5,8 @@ from typing import Any
 
 from sidemetric._cli.console import Console
 from sidemetric._cli.flags import FileFlags, LearnFlags
-from sidemetric._data.files.sheet import Reading
+from sidemetric._data.files import features
+from sidemetric._data.files.sheet import Reading, Sheet
 from sidemetric._model.metric import load
 from sidemetric._registry.registry import current
 from sidemetric._solve.choice import Fastest
@@ -50,6 +51,17 @@ def learn_options(flags: LearnFlags, console: Console) -> dict[str, Any]:
         "random_state": flags.seed,
         "progress": console.progress,
     }
+
+
+def encoders_of(flags: LearnFlags, sheet: Sheet) -> dict[str, str]:
+    """The encoder that --encode names for each column. Settings may follow it, as in hour=cyclic:period=24."""
+    found: dict[str, str] = {}
+    for text in (text for text in flags.encode or () if text != "auto"):
+        names, _, kind = text.partition("=")
+        if not names or not kind:
+            raise InputError(f"--encode: cannot read {text!r}; write auto, or COLUMN=KIND, as in month=cyclic")
+        found |= dict.fromkeys(features.expand(sheet, [names], "--encode"), kind)
+    return found
 
 
 def solver_options(flags: LearnFlags) -> dict[str, Any]:

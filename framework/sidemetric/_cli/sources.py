@@ -63,10 +63,6 @@ def parse(flags: HintFlags) -> list[Request]:
     for text in flags.attribute or ():
         name, _, rest = text.partition(":") if "=" in text else (text, "", f"labels={text}")
         requests.append(_request(rest or name, name))
-    if not requests:
-        raise InputError(
-            "say what you know, as in -c labels=COLUMN or -c pairs=FILE; `sidemetric plugins` lists the kinds"
-        )
     if flags.unlabeled is not None and not any(each.names_classes for each in requests):
         raise InputError("--unlabeled is for labels and groups, and there are none; leave it out")
     for name, weight in assignments(flags.weight, "--weight").items():

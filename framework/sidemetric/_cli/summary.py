@@ -7,6 +7,7 @@ from sidemetric._data.files.items import ItemFile
 from sidemetric._data.files.sheet import Sheet
 from sidemetric._data.table.source import SourceTable
 from sidemetric._hints.hints import Hints
+from sidemetric._model.report import by_kind
 from sidemetric._support.errors import counted, listed
 
 if TYPE_CHECKING:
@@ -45,6 +46,14 @@ class Summary:
         for index, reason in enumerate(dict.fromkeys(left_out.values())):
             headings = [heading or "column1" for heading, why in left_out.items() if why == reason]
             self._line("" if index else "Left out", f"{_names(headings)} ({reason})")
+        if "text" in left_out.values():
+            self._line("", "--encode auto would use the text, categories and dates")
+
+    def encoders(self, kinds: dict[str, str]) -> None:
+        """How each column is read."""
+        self.data["encoders"] = kinds
+        for index, (kind, headings) in enumerate(by_kind(kinds).items()):
+            self._line("" if index else "Columns", f"{kind}: {_names(headings)}")
 
     def missing(self, policy: str, rows: int, cells: int, columns: list[str]) -> None:
         """What --missing did."""

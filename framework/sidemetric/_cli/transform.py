@@ -44,13 +44,21 @@ class Transform(Command, FileFlags):
         from sidemetric._cli.embedding import Embedder, carried, labels, open_items
         from sidemetric._cli.output import checked_format, write_result
         from sidemetric._cli.settings import assignments
+        from sidemetric._model.metric import model_of
 
+        if self.output.lower().endswith(".npz") and model_of(metric := sm.load(self.model)).beside:
+            return self._write_sparse(metric, console)
         form = checked_format(self.output, [self.model, self.items], console)
         if form == "npy" and self.keep:
             raise InputError(".npy holds only numbers; to keep columns, write .csv or .parquet")
         if self.embedding_option and self.embedding is None:
             raise InputError("--embedding-option needs a method; pass --embedding too")
         metric = sm.load(self.model)
+        if model_of(metric).beside and self.embedding is None:
+            raise InputError(
+                "the model has text, so its embedding is sparse and too wide for a table; write it to a .npz file, "
+                "or fit with --n-components. `sidemetric neighbors` needs neither"
+            )
         file = open_items(self.items, metric, self, console)
         beside, embedder = carried(file, self.keep), Embedder(metric, file, self, console)
         if self.embedding is None:
@@ -79,3 +87,20 @@ class Transform(Command, FileFlags):
 
         table = in_place() if form == "npy" else with_names()
         write_result(self.output, form, table, len(file.sheet), counted(len(axes), "axis"), console)
+        return None
+
+    def _write_sparse(self, metric: Any, console: Console) -> None:
+        from scipy import sparse
+
+        from sidemetric._cli.embedding import Embedder, open_items
+        from sidemetric._data.files.write import check_output
+        from sidemetric._support.atomic import replacing
+
+        check_output(self.output, [self.model, self.items])
+        if self.keep or self.embedding or self.missing == "drop":
+            raise InputError(".npz holds just a sparse row for each item; leave out --keep, --embedding and --missing")
+        points = Embedder(metric, open_items(self.items, metric, self, console), self, console).whole()[1]
+        with replacing(self.output) as stream:
+            sparse.save_npz(stream, points)
+        console.say(f"Saved {self.output}: {counted(points.shape[0], 'sparse row')}, for scipy.sparse.load_npz")
+        console.show("", {"output": self.output, "rows": points.shape[0], "columns": None})

@@ -14,7 +14,8 @@ from sidemetric._data.rows import Rows
 from sidemetric._data.typed.frames import loaded
 from sidemetric._data.typed.masks import with_gaps
 from sidemetric._support.errors import InputError
-from sidemetric._support.types import Ints
+from sidemetric._support.memory import require_memory
+from sidemetric._support.types import Ints, Mask
 from sidemetric._support.wording import option
 
 if TYPE_CHECKING:
@@ -37,7 +38,11 @@ class Fields:
     def take(self, rows: Ints) -> "Fields":
         """Just these rows. Their index holds the labels or numbers that they have here."""
         index = rows if self.index is None else self.index[rows]
-        return replace(self, fields=tuple(field._take(rows) for field in self.fields), count=len(rows), index=index)
+        return replace(self, fields=tuple(field.take(rows) for field in self.fields), count=len(rows), index=index)
+
+    def complete(self) -> Mask:
+        """Which rows have no gap."""
+        return np.asarray(np.all([~field._gaps() for field in self.fields], axis=0))
 
     def renamed(self, names: Sequence[str]) -> "Fields":
         """The same columns under other names."""
@@ -60,7 +65,11 @@ def open_fields(X: Any) -> Fields:
         from sidemetric._data.parquet import open_dataset
 
         X = open_dataset(X)
-    X = loaded(X.to_table() if hasattr(X, "to_table") else X)
+    if hasattr(X, "to_table"):
+        cure = "pass a data set of just its numeric columns, which is read in blocks, or a sample"
+        require_memory(24 * X.count_rows() * len(X.schema), "loading this table to encode it", cure)
+        X = X.to_table()
+    X = loaded(X)
     if is_frame(X):
         require_table(X.shape)
         is_pandas = hasattr(X, "iloc")

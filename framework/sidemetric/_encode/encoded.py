@@ -99,7 +99,7 @@ class EncodedRows(Rows):
         return super().fold(plan, merge, rows, threads=threads and self._whole is not None)
 
     def select(self, rows: Ints) -> Rows:
-        """Encoders that were fitted on these items are fitted again on the chosen ones, so that a fold sees no other."""
+        """Encoders that were fitted on these items are fitted again on the chosen ones, as a fold needs."""
         table = self.table.take(rows)
         return EncodedRows(table, self.encoding) if self._recipe is None else self._recipe.rows(table)
 

@@ -21,7 +21,8 @@ class Encoder(Plugin, ABC, kind="encoder"):
     name : str
         The name that it is registered and chosen by, and that a model file asks for.
     joins : bool
-        Whether all the columns that it is chosen for reach it as one, with their text joined by spaces.
+        Whether all the columns that it is chosen for reach it as one, with their text joined by spaces. That one
+        then weighs as much as all of them.
     """
 
     joins: ClassVar[bool] = False
@@ -33,7 +34,7 @@ class Encoder(Plugin, ABC, kind="encoder"):
 
     @abstractmethod
     def fit(self, field: "Field") -> Mapping[str, Any]:
-        """The state that `transform` needs, from the training cells. Each value is an array of finite floats, or JSON."""
+        """The state that `transform` needs, from the training cells. Values are arrays of finite floats, or JSON."""
 
     @classmethod
     @abstractmethod

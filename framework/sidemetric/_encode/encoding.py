@@ -44,7 +44,7 @@ class Part:
             raise InputError(str(error) if named else f"column {field.name!r}: {error}") from None
         if not isinstance(state, Mapping):
             raise PluginError(f"the encoder {name_of(encoder)!r} must give a mapping from fit()")
-        first = encoder.transform(field._take(np.arange(1)), state)
+        first = encoder.transform(field.take(np.arange(1)), state)
         sizes = [1 + sum(map(len, each.text())) for each in table.fields] if len(table.fields) > 1 else [1]
         shares = tuple(size / sum(sizes) for size in sizes)
         return cls(type(encoder), table.names, dict(state), np.shape(first)[-1], sparse.issparse(first), shares)
@@ -57,7 +57,7 @@ class Part:
             raise PluginError(
                 f"the encoder {self.name!r} must give {self.width} finite numbers for each cell of {self.columns[0]!r}"
             )
-        return found
+        return found if len(fields) == 1 else found * np.sqrt(len(fields))
 
     @property
     def name(self) -> str:

@@ -59,7 +59,7 @@ def _sample_spans_all(rows: Rows, standardise: Projection) -> bool:
 def _root_of_wide(rows: Rows, standardise: Projection) -> Floats:
     """R, columns × rank, with RRᵀ proportional to the covariance, from the rows × rows Gram matrix."""
     require_memory(48 * len(rows) * rows.shape[1], f"the span of {len(rows):,} × {rows.shape[1]:,} items", _cure())
-    data = standardise(rows.take(np.arange(len(rows))))
+    data: Floats = standardise(rows.take(np.arange(len(rows))))
     data -= data.mean(axis=0)
     return data.T @ _leading(data @ data.T)[1]
 

@@ -1,4 +1,4 @@
-"""Rows with a numeric outcome, grouped into bands of like values. They are learned as classes, and judged as numbers."""
+"""Rows with a numeric outcome, in bands of like values. They are learned as classes, and judged as numbers."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace

@@ -6,9 +6,10 @@ from itertools import accumulate
 
 import numpy as np
 
+from sidemetric._hints.partners import Partners
 from sidemetric._hints.ranks import Ranks
 from sidemetric._hints.residuals import Residuals
-from sidemetric._hints.scoring import AUC, Fold, Measure, Test
+from sidemetric._hints.scoring import AUC, RECIPROCAL_RANK, Fold, Measure, Test
 from sidemetric._hints.term import Scatter, Term
 from sidemetric._support.types import Mask
 
@@ -31,20 +32,26 @@ class Source:
         """Its pair losses."""
         return [term for term in self.terms if isinstance(term, Residuals)]
 
-    def measures(self) -> list[Measure]:
-        """The measures that its terms call for."""
-        return list(dict.fromkeys(measure for term in self.terms for measure in term.measures()))
+    @property
+    def _matches(self) -> list[Scatter]:
+        return [term for term in self.scatters if term.pulls and term.kind != "classes"]
 
-    def tests(self, fold: Fold) -> Iterator[Test]:
+    def measures(self, *, search: bool = False) -> list[Measure]:
+        """The measures that its terms call for. With `search`, similar pairs are also scored as matches to be found."""
+        own = list(dict.fromkeys(measure for term in self.terms for measure in term.measures()))
+        return own + [RECIPROCAL_RANK] * bool(search and self._matches)
+
+    def tests(self, fold: Fold, *, search: bool = False) -> Iterator[Test]:
         """Tests of the hints that a fold holds out."""
-        return (test for test in self._tests(fold) if test.weights.any())
+        return (test for test in self._tests(fold, search) if test.weights.any())
 
-    def _tests(self, fold: Fold) -> Iterator[Test]:
+    def _tests(self, fold: Fold, search: bool) -> Iterator[Test]:
         first_id = dict(zip(self.terms, accumulate(map(len, self.terms), initial=0), strict=False))
         for term in self.terms:
             yield from term.tests(first_id[term], fold)
         if ranked := [(term, first_id[term]) for term in self.scatters if AUC in term.measures()]:
             yield Ranks(ranked, fold)
+        yield from (Partners(term, fold, first_id[term]) for term in self._matches if search)
 
 
 @dataclass(frozen=True)

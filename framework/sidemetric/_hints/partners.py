@@ -21,7 +21,7 @@ class Partners(Test):
     Dissimilar pairs are often chosen as near misses under some distance, and AUC then favours any other. This does not.
     """
 
-    def __init__(self, term: Scatter, fold: Fold, first_id: int = 0) -> None:
+    def __init__(self, term: Scatter, fold: Fold, first_id: int) -> None:
         hints, held = term.held_pairs(fold)
         kept = thinned(np.ones(len(held), dtype=bool), fold.rng, _MOST_PAIRS)
         self._ids, self._pairs, self.weights = first_id + hints[kept], held.pairs[kept], held.weights[kept]

@@ -98,7 +98,7 @@ class _Scatter(_Stated):
         self._require_disjoint()
         self.values = None if values is None else np.asarray(values, dtype=float)
         if self.values is not None:
-            named = self.values.ndim == 1 and 0 < len(self.members) and self.members.max() < len(self.values)
+            named = self.values.ndim == 1 and len(self.members) > 0 and self.members.max() < len(self.values)
             if not (named and np.isfinite(self.values[self.members]).all()):
                 raise InputError("values goes with groups, and needs a finite number at the position of each member")
 

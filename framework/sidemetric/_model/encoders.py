@@ -14,7 +14,7 @@ from sidemetric._support.errors import InputError, PluginError
 
 def stored_encoding(encoding: Encoding) -> tuple[dict[str, Any], dict[str, Any]]:
     """The header's entry, and the arrays."""
-    entries, arrays = [], {}
+    entries, arrays = [], dict[str, Any]()
     for number, part in enumerate(encoding.parts):
         own = {key: value for key, value in part.state.items() if isinstance(value, np.ndarray)}
         try:

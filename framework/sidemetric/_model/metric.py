@@ -57,7 +57,7 @@ class Metric:
     @property
     def encoders(self) -> dict[str, str] | None:
         """The name of each column's encoder, or "ignore"; None if the columns were read as plain numbers."""
-        return self._model.encoding and self._model.encoding.kinds
+        return None if self._model.encoding is None else self._model.encoding.kinds
 
     @property
     def columns(self) -> list[str] | None:
@@ -148,7 +148,7 @@ class Metric:
         return Neighbors(*nearest(points, self._points(queries), k))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a model file, atomically. It holds no training rows but a kernel's landmarks, and what encoders keep."""
+        """Write a model file, atomically. It holds no training rows but a kernel's landmarks, and encoders' state."""
         write_model(self._model, path)
 
     def _points(self, X: Any) -> Matrix:

@@ -14,6 +14,7 @@ from sidemetric._encode.encoded import EncodedRows
 from sidemetric._encode.encoding import Encoding
 from sidemetric._model.calibration import Calibration
 from sidemetric._model.report import Report
+from sidemetric._recipes.trials import NO_LEARNING
 from sidemetric._support.blocks import row_blocks
 from sidemetric._support.errors import InputError
 from sidemetric._support.types import Floats, Matrix
@@ -59,7 +60,7 @@ class Model:
     def embed(self, rows: Rows) -> Matrix:
         """The coordinates of what `open` gave. Text stays sparse, and so do sparse rows under one weight a column."""
         chain = self.chain
-        by_column = self.report.options.get("structure") == "columns"
+        by_column = self.options.get("structure") == "columns" or self.report.shrinkage >= NO_LEARNING
         if rows.is_sparse and by_column and len(chain.steps) == 1 and chain.steps[0].keeps_zeros:
             require_finite(whole := rows.take(np.arange(len(rows))), 0, rows.columns)
             return chain(sparse.csr_array(whole))

@@ -12,7 +12,7 @@ _SAMPLE = 2_000
 
 
 def column_moves(rows: EncodedRows, chain: Chain, beside: float) -> Floats | None:
-    """Half the mean squared distance that an item moves when one column takes another item's value. None for a kernel."""
+    """Half the mean squared move of an item when one column takes another item's value. None for a kernel."""
     if (loadings := chain.loadings) is None:
         return None
     sample, encoding = np.linspace(0, len(rows) - 1, min(len(rows), _SAMPLE), dtype=np.intp), rows.encoding

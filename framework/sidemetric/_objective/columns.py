@@ -61,7 +61,7 @@ class Columns(Structure):
 
     def squared(self, point: Floats) -> Floats:
         assert self.losses is not None
-        return self.losses.graph.squares @ point[self._blocks] ** 2
+        return np.asarray(self.losses.graph.squares @ point[self._blocks] ** 2)
 
     def scatter(self, coefficients: Floats) -> Floats:
         assert self.losses is not None

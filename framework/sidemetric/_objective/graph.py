@@ -34,7 +34,7 @@ class PairGraph:
         direct = (
             sparse.issparse(points) or len(pairs) <= len(points) or len(pairs) * points.shape[1] ** 2 <= _FEW_PRODUCTS
         )
-        self._rows = points[self._first] - points[self._second] if direct else points
+        self._rows: Floats = points[self._first] - points[self._second] if direct else points
         self._pattern = None if direct else _laplacian_pattern(self._first, self._second, len(points))
 
     @property
@@ -45,7 +45,7 @@ class PairGraph:
     @property
     def _is_small(self) -> bool:
         """Whether cutting a product into blocks and strips would cost more than it saves."""
-        return self._rows.size <= _THREAD_CELLS and self._rows.shape[1] <= _STRIP
+        return bool(self._rows.size <= _THREAD_CELLS and self._rows.shape[1] <= _STRIP)
 
     @cached_property
     def squares(self) -> Matrix:

@@ -13,8 +13,10 @@ def ordered(factor: Matrix, problem: Problem, context: Context) -> Matrix:
     """Rotate a square factor, or reorder a diagonal one, so that its first axes matter most."""
     if problem.blocks is not None:
         variances = factor.diagonal() ** 2 * context.covariance.diagonal()
-        close, far = (np.ones(len(variances)), variances) if problem.contrast is None else _sides(problem)
-        return factor[:, np.argsort(-far * reciprocal(close), kind="stable")]
+        if problem.contrast is not None:
+            close, far = _sides(problem)
+            variances = (far * reciprocal(close))[problem.blocks]
+        return factor[:, np.argsort(-variances, kind="stable")]
     if problem.contrast is not None:
         close, far = _sides(problem)
         try:
@@ -31,7 +33,7 @@ def _sides(problem: Problem) -> tuple[Floats, Floats]:
     """The scatters of what should be close and far. The nearer and farther pairs of triplets count too."""
     structure, losses = structure_of(problem), problem.losses
     contrast: Matrix = problem.contrast
-    close, far = structure.C, contrast if problem.blocks is None else contrast.diagonal()
+    close, far = structure.C, contrast if problem.blocks is None else np.bincount(problem.blocks, contrast.diagonal())
     if not structure.barrier:
         ridge = (np.eye(len(close)) if close.ndim == 2 else 1) * 1e-9 / len(close)
         close, far = close + ridge, far + ridge

@@ -92,7 +92,7 @@ class Context:
         return self._points.squared(np.asarray(pairs, dtype=np.intp))
 
     def pairs(self, most: int = 1000, *, classes: bool = True) -> tuple[Pull, Push]:
-        """The similar pairs and the dissimilar pairs, with weights. Groups and `classes` give `most` each, at random."""
+        """The similar and the dissimilar pairs, with weights. Groups and `classes` give `most` each, at random."""
         rng, sides = np.random.default_rng(self._setup.seed), []
         for pulls in (True, False):
             listed = [

@@ -19,6 +19,8 @@ class Setup:
     standardised: bool
     from_prior: bool
     tell: Progress
+    #: Whether an earlier round has learned from the same hints.
+    later: bool = False
 
     def usual_shrinkage(self, hints: Hints, dimension: int) -> float:
         """A floor, plus dimensions per hint, which is the relative noise of a scatter matrix."""

@@ -5,13 +5,15 @@ import numpy as np
 from sidemetric._recipes.context import Context
 from sidemetric._recipes.formulation import Formulation
 from sidemetric._recipes.trials import NO_LEARNING, Trials
-from sidemetric._support.types import Progress
+from sidemetric._support.types import Floats, Progress
 
 _STAGE = "choosing shrinkage"
 _FEWEST_SCORED = 12
 _LEAST = 1e-9
 # Multiples of the usual shrinkage. Infinity is the starting distance.
 _AROUND_USUAL = (np.inf, 25, 5, 1, 1 / 25)
+# For a round that should add next to nothing to those before it.
+_LITTLE = 1000
 _PATH = (np.inf, *(4.0 ** np.arange(2, -15, -1)))
 # Held-out items resemble the training items more than future ones will, so a gain under 10% in squared error (5% in
 # distance) is not worth moving further from the starting distance.
@@ -48,28 +50,38 @@ def tuned(formulation: Formulation, context: Context, shrinkage: float | None) -
     # Squared error is blind to what bounds, or distances that are all alike, can teach, so it alone drops no hint.
     varied = [term for term in in_units if term.plain.all() and np.ptp(term.target) > 0]
     if multiple == np.inf and len(varied) < len(context._hints.terms):
-        multiple = _usual_unless_refuted(best, trials, tell)
+        multiple = _usual_unless_refuted(best, trials, tell, later=context._setup.later)
+    elif multiple == np.inf and context._setup.later and _beats_chance(trials, trials.scores(best, np.inf)):
+        multiple = _LITTLE
     if context.from_prior and multiple < 1:  # the luck of a few hints must not undo a prior
         loose, held = (trials.scores(best, each, relative=not in_units) for each in (multiple, 1))
         multiple = multiple if trials.beats(loose, held, 3) else 1
     return best, float(np.clip(multiple * usual, _LEAST, NO_LEARNING))
 
 
-def _usual_unless_refuted(formulation: Formulation, trials: Trials, tell: Progress) -> float:
-    """Held-out pairs are a noisier guide to neighbour accuracy than the usual α is, so they only veto it."""
+def _usual_unless_refuted(formulation: Formulation, trials: Trials, tell: Progress, *, later: bool) -> float:
+    """Held-out pairs are a noisier guide to neighbour accuracy than the usual α is, so they only veto it.
+
+    In a `later` round, infinity is kept for hints on which no round beats chance.
+    """
     scores = {}
     for multiple in _AROUND_USUAL:
         scores[multiple] = trials.scores(formulation, multiple)
         tell(_STAGE, len(scores), len(_AROUND_USUAL))
     means = {multiple: trials.mean(values) for multiple, values in scores.items()}
     best, least = max(means, key=means.__getitem__), _AROUND_USUAL[-1]
-    # Does any metric beat chance? More hints are trusted further by the usual α, so they must show it more clearly.
-    if means[best] <= min(3, np.sqrt(trials.count) / 7) * trials.error(scores[best]):
+    if not _beats_chance(trials, scores[best]):
         return np.inf
     if trials.beats(scores[least], scores[1], 3) and means[least] > means[1] + 0.05:
         return least
     best = max(_AROUND_USUAL[:-1], key=means.__getitem__)
-    return next(multiple for multiple in _AROUND_USUAL[-2::-1] if not trials.beats(scores[best], scores[multiple], 1))
+    found = next(multiple for multiple in _AROUND_USUAL[-2::-1] if not trials.beats(scores[best], scores[multiple], 1))
+    return min(found, _LITTLE) if later else found
+
+
+def _beats_chance(trials: Trials, scores: Floats) -> bool:
+    """More hints are trusted further by the usual α, so they must show it more clearly."""
+    return bool(trials.mean(scores) > min(3, np.sqrt(trials.count) / 7) * trials.error(scores))
 
 
 def _best_on_path(formulation: Formulation, trials: Trials, tell: Progress, patience: int) -> float:

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy import sparse
 
 from sidemetric._objective.columns import Columns
 from sidemetric._solve.quasi_newton import LocalObjective, sampled_hints
-from sidemetric._support.linalg import inverse_root, reciprocal
+from sidemetric._support.linalg import dense, inverse_root, reciprocal
 from sidemetric._support.types import Floats
 
 
@@ -40,14 +41,15 @@ class Diagonal(LocalObjective):
         stiffness = losses.stiffness(losses.residuals(structure.squared(self._base)))
         weights, matrix = sampled_hints(stiffness, losses.matrix, 1536)
         J = structure.traces(matrix @ losses.graph.squares) * self._base**2 * np.sqrt(8 * weights[:, None])
-        rest = (2 * self._barrier if structure.barrier else np.abs(gradient)) + 1e-6 * np.sum(J**2, axis=0)
+        rest = (2 * self._barrier if structure.barrier else np.abs(gradient)) + 1e-6 * (J**2).sum(axis=0)
         units = 1 / np.sqrt(np.maximum(rest, 1e-30 * rest.max() + 1e-300))
-        J *= units
-        if len(J) >= len(units):
-            W = units[:, None] * inverse_root(J.T @ J + np.eye(len(units)))
+        J = J * units
+        J = J.tocsr() if sparse.issparse(J) else J
+        if J.shape[0] >= len(units):
+            W = units[:, None] * inverse_root(dense(J.T @ J) + np.eye(len(units)))
             return lambda vector: W @ (vector @ W)
-        V = J.T @ inverse_root(J @ J.T + np.eye(len(J)))  # Woodbury's identity, for more columns than hints
-        return lambda vector: units * (units * vector - V @ ((units * vector) @ V))
+        R = inverse_root(dense(J @ J.T) + np.eye(J.shape[0]))  # Woodbury's identity, for more columns than hints
+        return lambda vector: units * (units * vector - (R @ ((J @ (units * vector)) @ R)) @ J)
 
     def gap_estimate(self, gradient: Floats) -> float:
         return float(np.sum(gradient**2 / self._barrier)) / 4

@@ -76,6 +76,6 @@ def all_distances(A: Matrix, B: Matrix) -> Floats:
 
         return np.asarray(cdist(A, B))
     A, ready, result = sparse.csr_array(A), SparsePoints(sparse.csr_array(B)), np.empty((A.shape[0], B.shape[0]))
-    for block in row_blocks(*result.shape, 2**23):
+    for block in row_blocks(len(result), result.shape[1], 2**23):
         result[block] = np.sqrt(ready.squared(A[block]))
     return result

@@ -17,7 +17,7 @@ def total_variance(points: Matrix) -> float:
     """The sum of the columns' variances."""
     if not sparse.issparse(points):
         return float(points.var(axis=0, ddof=1).sum())
-    count, mean = points.shape[0], points.mean(axis=0)
+    count, mean = int(points.shape[0]), points.mean(axis=0)
     return max(0.0, float(row_norms_squared(points).sum() - count * mean @ mean)) / (count - 1)
 
 

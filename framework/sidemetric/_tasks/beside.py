@@ -13,7 +13,6 @@ from sidemetric._encode.chain import Chain
 from sidemetric._encode.encoded import EncodedRows
 from sidemetric._encode.space import Beside, Embedded, Space
 from sidemetric._hints.hints import Hints
-from sidemetric._hints.partners import Partners
 from sidemetric._hints.scoring import Fold, Test
 from sidemetric._recipes.splits import held_out_sets
 from sidemetric._recipes.trials import sampled
@@ -60,13 +59,13 @@ def _trials(data: Data, hints: Hints) -> Iterator[tuple[int, Test, list[Space]]]
             solved = solve_rounds(own, hints.within(~held), quiet=True)
             learned = solved.chain(solved.factor)(start)
             learned *= np.sqrt(total_variance(start) / (total_variance(learned) or 1.0))
-            spaces = [Beside(Embedded(Z), rows.beside) for Z in (start, *(learned * m**0.5 for m in _MULTIPLES))]
+            choices = start, *(learned * np.sqrt(multiple) for multiple in _MULTIPLES)
+            spaces: list[Space] = [Beside(Embedded(Z), rows.beside) for Z in choices]
             fold = Fold(held, rng, for_tuning=True)
             for number, source in enumerate(hints.sources):
-                tests = list(source.tests(fold))
-                scored += sum(len(test.weights) for test in tests)
-                tests += [Partners(t, fold) for t in source.scatters if t.pulls and t.kind != "classes"]
-                yield from ((number, test, list(spaces)) for test in tests if test.weights.any())
+                tests = list(source.tests(fold, search=True))
+                scored += max((len(test.weights) for test in tests), default=0)
+                yield from ((number, test, spaces) for test in tests)
         if scored >= _ENOUGH_SCORED:
             break
     data.options.tell("weighing text", _FOLDS, _FOLDS)

@@ -8,21 +8,18 @@ import numpy as np
 
 from sidemetric._data.rows import column_name
 from sidemetric._encode.encoded import EncodedRows
-from sidemetric._hints.hints import Hints
 from sidemetric._hints.residuals import fitted_unit
 from sidemetric._model.fingerprint import fingerprint
 from sidemetric._model.metric import Metric, model_of
 from sidemetric._model.model import Model
 from sidemetric._model.report import Report
 from sidemetric._model.weights import column_moves
-from sidemetric._recipes.start import Start
-from sidemetric._recipes.trials import NO_LEARNING
 from sidemetric._solve.choice import as_solver
 from sidemetric._support.errors import warn
 from sidemetric._support.wording import option
 from sidemetric._tasks.attributes import axis_names, joined
 from sidemetric._tasks.beside import balanced, dense_multiple
-from sidemetric._tasks.rounds import Solved, merged, screened, solve_rounds, warn_of_no_gain
+from sidemetric._tasks.rounds import Solved, merged, screened, solve_rounds, unlearned, warn_of_no_gain
 from sidemetric._tasks.task import Data, Task
 
 # A frame that keeps less of a sparse matrix's variance than this deserves a warning.
@@ -45,7 +42,7 @@ def fit(task: Task, *, on_fold: bool = False) -> Metric:
         gains |= options.shrinkage != "auto" or "shrinkage" not in options.recipe.features
         if not gains and not on_fold:
             warn_of_no_gain(hints, options)
-    model = _solved(task, on_fold) if gains else _starting(task, on_fold)
+    model = _solved(task, on_fold, learns=gains)
     if isinstance(rows, EncodedRows):
         chain, beside = model.chain, 0.0
         if keeps_sparse and options.prior is not None:
@@ -66,14 +63,17 @@ def fit(task: Task, *, on_fold: bool = False) -> Metric:
     )
 
 
-def _solved(task: Task, on_fold: bool) -> Model:
+def _solved(task: Task, on_fold: bool, *, learns: bool) -> Model:
     options, problems = task.options, task.hints
     wanted = options.rounds[-1].n_components
-    if len(options.rounds) == 1 and not on_fold:  # a mistake in the axes should not wait for the fit
+    if len(options.rounds) == 1 and learns and not on_fold:  # a mistake in the axes should not wait for the fit
         axis_names(problems, [task.data.points.dimension] * len(problems), wanted)
+    answers = (
+        [solve_rounds(task.data, hints, quiet=on_fold) for hints in problems] if learns else [unlearned(task.data)]
+    )
+    data = task.data if learns else answers[0].data
     if not on_fold:
-        _warn_of_reduction(task.data)
-    answers = [solve_rounds(task.data, hints, quiet=on_fold) for hints in problems]
+        _warn_of_reduction(data)
     ranks = [solved.report.rank for solved in answers]
     if on_fold:
         problems = [
@@ -85,20 +85,8 @@ def _solved(task: Task, on_fold: bool) -> Model:
     else:
         chain = joined(problems, answers, quiet=on_fold)
     columns = task.rows.columns or (options.prior and model_of(options.prior).columns)
-    report = _report(task, answers, cut=len(names) < chain.width)
-    return Model(chain.first(wanted), columns or None, *task.data.moments, tuple(names), report)
-
-
-def _starting(task: Task, on_fold: bool) -> Model:
-    """The starting distance. It is diagonal, and so needs no reduction, unless some option mixes the columns."""
-    asked = task.options
-    mixes = any(each is not None for each in (asked.kernel, asked.kernel_params, asked.n_components, asked.prior))
-    structure = asked.structure if mixes else "columns"
-    scale = "standard" if task.data.standardise else "none" if asked.encode is None else "auto"
-    own = replace(asked, formulation=Start(), solver="auto", shrinkage=NO_LEARNING, structure=structure, scale=scale)
-    model = _solved(Task(Data(task.rows, own), [Hints(())]), on_fold)
-    settled = asked.as_dict("progress") | ({} if task.hints[0].sources else {"structure": structure})
-    return replace(model, report=replace(model.report, options=settled))
+    report = _report(Task(data, task.hints), answers, cut=len(names) < chain.width)
+    return Model(chain.first(wanted), columns or None, *data.moments, tuple(names), report)
 
 
 def _warn_of_reduction(data: Data) -> None:

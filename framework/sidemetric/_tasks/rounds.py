@@ -16,6 +16,7 @@ from sidemetric._recipes.context import Context
 from sidemetric._recipes.formulation import Formulation
 from sidemetric._recipes.outliers import without_outliers
 from sidemetric._recipes.posing import posed, require_taken
+from sidemetric._recipes.start import Start
 from sidemetric._recipes.trials import NO_LEARNING
 from sidemetric._recipes.tuning import tuned
 from sidemetric._registry.plugin import name_of
@@ -89,7 +90,7 @@ def _pose(data: Data, hints: Hints, quiet: bool) -> Posed:
     own, context = data.round, Context(hints, data.points, data.setup)
     automatic = isinstance(own.shrinkage, str)
     formulation, shrinkage = tuned(own.recipe, context, None if automatic else float(own.shrinkage))
-    if automatic and shrinkage >= NO_LEARNING and not quiet and data.learned is None:
+    if automatic and shrinkage >= NO_LEARNING and not quiet:
         warn_of_no_gain(hints, own)
     return Posed(data, hints, context, formulation, shrinkage, posed(formulation, context, shrinkage))
 
@@ -148,14 +149,24 @@ def solve_rounds(data: Data, hints: Hints, *, quiet: bool) -> Solved:
     """Run every round of one problem. The report is the last round's, with what the earlier ones qualify."""
     started = time.perf_counter()
     posed_last, reports = last_round(data, hints, quiet=quiet)
+    if reports and posed_last.shrinkage >= NO_LEARNING and data.options.shrinkage == "auto":
+        return unlearned(data)  # the earlier rounds have only fitted noise
     solved = solve(posed_last, quiet=quiet)
     report = replace(merged([*reports, solved.report], data), seconds=time.perf_counter() - started)
     if reports:  # only the formulation as it was given has all the rounds
         asked = data.options.as_dict("progress") | {"formulation": name_or_instance(data.options.recipe)}
-        if report.shrinkage >= NO_LEARNING:  # the last round added nothing to the others
-            report = replace(report, shrinkage=min(each.shrinkage for each in reports))
         report = replace(report, options=asked | {"solver": report.options["solver"]})
     return replace(solved, report=report)
+
+
+def unlearned(data: Data) -> Solved:
+    """The starting distance. It is diagonal, and so needs no reduction, unless some option mixes the columns."""
+    asked = data.options
+    mixes = any(each is not None for each in (asked.kernel, asked.kernel_params, asked.n_components, asked.prior))
+    structure, scale = asked.structure if mixes else "columns", "standard" if data.standardise else "none"
+    own = replace(asked, formulation=Start(), solver="auto", shrinkage=NO_LEARNING, structure=structure, scale=scale)
+    solved = solve(_pose(Data(data.rows, own), Hints(()), quiet=True), quiet=True)
+    return replace(solved, report=replace(solved.report, options=asked.as_dict("progress")))
 
 
 def merged(reports: list[Report], data: Data) -> Report:

@@ -71,7 +71,10 @@ class Data:
 
     @property
     def setup(self) -> Setup:
-        return Setup(self.options.random_state, self.standardise, self.round.prior is not None, self.options.tell)
+        options = self.options
+        return Setup(
+            options.random_state, self.standardise, self.round.prior is not None, options.tell, self.number > 0
+        )
 
     @cached_property
     def moments(self) -> tuple[Floats, Floats]:
@@ -132,7 +135,7 @@ class Task:
 
     @classmethod
     def of(cls, X: Any, constraints: Any, options: Options, *, may_be_empty: bool = False) -> "Task":
-        """Open the items and lower the constraints. If the list of them `may_be_empty`, that gives hints of no source."""
+        """Open the items and lower the constraints. An empty list, if it `may_be_empty`, gives hints of no source."""
         data = Data.of(X, options)
         if options.rows_by == "label" and data.rows.labels is None:
             raise InputError("rows_by='label' needs a pandas DataFrame, whose index holds the labels")

@@ -11,9 +11,11 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from sidemetric._data.columns import NotNumbersError
 from sidemetric._data.open import is_frame, open_rows
 from sidemetric._data.typed.frames import frame_values, loaded
 from sidemetric._data.typed.masks import with_gaps
+from sidemetric._encode.encoder import Encoder
 from sidemetric._model.metric import Metric
 from sidemetric._recipes.formulation import Formulation
 from sidemetric._solve.solver import Solver
@@ -35,7 +37,8 @@ class MetricLearner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     target : "auto", "classes", "numeric" or "ignore"
         What y is. "auto" takes text and class codes as classes and fractions as numeric, and asks about many different
         whole numbers. "ignore" learns from the constraints alone, where y is meant for a later step.
-    solver, formulation, shrinkage, scale, kernel, kernel_params, n_components, rows_by, progress, structure, prior
+    solver, formulation, shrinkage, scale, kernel, kernel_params, n_components, rows_by, progress, structure, prior,
+    encode
         As in `sidemetric.learn`.
     random_state : int, RandomState or None
     unlabeled : hashable, optional
@@ -45,7 +48,7 @@ class MetricLearner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     ----------
     metric_ : Metric
     components_ : (axes, columns) ndarray
-        Absent with a kernel.
+        Absent with a kernel, and on an encoded table.
     n_features_in_ : int
     feature_names_in_ : (columns,) ndarray
         Present if the columns had names.
@@ -68,6 +71,7 @@ class MetricLearner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         structure: str = "full",
         prior: Metric | None = None,
         unlabeled: Hashable = None,
+        encode: str | Mapping[Any, str | Encoder] | None = None,
     ) -> None:
         self.target = target
         self.solver = solver
@@ -83,6 +87,7 @@ class MetricLearner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.structure = structure
         self.prior = prior
         self.unlabeled = unlabeled
+        self.encode = encode
 
     def fit(self, X: Any, y: Any = None, constraints: Any = None, rows: Any = None) -> Self:
         """Learn the metric.
@@ -101,13 +106,9 @@ class MetricLearner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if not use_y and constraints is None:
             raise InputError("there is nothing to learn from; pass constraints, or y with a target other than 'ignore'")
         X, y = loaded(X), loaded(y)
-        items = open_rows(self._checked(X, reset=True, ensure_min_samples=2))
-        if hasattr(self, "feature_names_in_"):
-            items.columns = tuple(self.feature_names_in_)
-        items.index = X.index if hasattr(X, "iloc") else None
-        data = Data.of(items, self._options())
+        data = Data.of(self._items(X), self._options())
         target = (
-            Target(in_order(y, items.index, self.rows_by), self.target, self.unlabeled, data.items) if use_y else None
+            Target(in_order(y, data.rows.index, self.rows_by), self.target, self.unlabeled, data) if use_y else None
         )
         self.metric_ = fit(Task(data, lowered(data, constraints, target, rows)))
         return self
@@ -115,6 +116,8 @@ class MetricLearner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def transform(self, X: Any) -> Floats:
         """Embed (n, columns) items as (n, axes) coordinates."""
         check_is_fitted(self, "metric_")
+        if self.metric_.encoders is not None:
+            return self.metric_.transform(validate_data(self, loaded(X), reset=False, skip_check_array=True))
         return self.metric_.transform(self._checked(loaded(X), reset=False))
 
     @property
@@ -137,6 +140,19 @@ class MetricLearner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.pairwise = self.kernel == "precomputed"
         tags.input_tags.sparse = True
         return tags
+
+    def _items(self, X: Any) -> Any:
+        """Rows of numbers, or else the table as it is, to be encoded."""
+        if self.encode is not None or getattr(self.prior, "encoders", None):
+            return validate_data(self, X, skip_check_array=True)
+        try:
+            items = open_rows(self._checked(X, reset=True, ensure_min_samples=2))
+        except NotNumbersError:
+            return X
+        if hasattr(self, "feature_names_in_"):
+            items.columns = tuple(self.feature_names_in_)
+        items.index = X.index if hasattr(X, "iloc") else None
+        return items
 
     def _checked(self, X: Any, *, reset: bool, **checks: Any) -> Any:
         if is_frame(X) and 0 not in X.shape and not hasattr(X, "sparse"):

@@ -1,6 +1,6 @@
 """y as a constraint."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
 from numbers import Real
 from typing import Any
 
@@ -13,26 +13,30 @@ from sidemetric._hints.items import Items
 from sidemetric._hints.terms import PairLoss, Pull, Push
 from sidemetric._registry.registry import constraint
 from sidemetric._support.errors import InputError, warn
+from sidemetric._tasks.task import Data
 
 _SURELY_CLASSES = 20
 
 
 class Target(Constraint):
-    """Labels or coordinates that are already in the order of X, because scikit-learn cuts y along with it."""
+    """Labels, an outcome or coordinates in the order of X, because scikit-learn cuts y along with it."""
 
     name = "y"
 
-    def __init__(self, y: Any, target: str, unlabeled: Hashable, items: Callable[[], Items]) -> None:
+    def __init__(self, y: Any, target: str, unlabeled: Hashable, data: Data) -> None:
         y = with_gaps(y)
         self._values = exact_array(y) if hasattr(y, "__array__") else np.asarray(y, dtype=object)
         if unlabeled is not None:
             self._values = with_gaps(np.ma.array(self._values, mask=_equal(self._values, unlabeled)))
         categorical = str(getattr(y, "dtype", "")) == "category"
-        self._target, self._items = "classes" if target == "auto" and categorical else target, items
+        self._target, self._data = "classes" if target == "auto" and categorical else target, data
 
     def terms(self, items: Items) -> Iterable[Pull | Push | PairLoss]:
         numeric = _is_numeric(self._values) if self._target == "auto" else self._target == "numeric"
-        return constraint("coordinates" if numeric else "labels", self._values).terms(self._items())
+        # On a table of numbers, distances come out in the units of y.
+        is_outcome = self._data.options.encode is not None and self._values.shape[1:] in ((), (1,))
+        kind = "labels" if not numeric else "target" if is_outcome else "coordinates"
+        return constraint(kind, self._values).terms(self._data.items())
 
 
 def in_order(y: Any, index: Any, rows_by: str) -> Any:

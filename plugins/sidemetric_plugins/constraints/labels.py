@@ -36,9 +36,7 @@ class Labels(sm.Constraint):
     def from_table(cls, table: sm.Table) -> Self:
         labels = categories(table, "label|class|category")
         if len({label for label in set(labels) if re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", label)}) > 20:
-            message = (
-                f"the labels in {table.source} look like measurements; for a numeric target, use -c coordinates=SOURCE"
-            )
+            message = f"the labels in {table.source} look like measurements; for a numeric target, use -c target=SOURCE"
             warnings.warn(message, sm.SidemetricWarning, stacklevel=2)
         return cls(labels)
 
@@ -51,7 +49,7 @@ class Labels(sm.Constraint):
             raise sm.InputError(f"y has {len(classes)} class{'' if classes else 'es'}; label rows of at least two")
         if len(classes) > 20 and all(len(rows) == 1 for rows in classes):
             raise sm.InputError(
-                "no two rows share a label; for a numeric target, use Coordinates (-c coordinates=SOURCE)"
+                "no two rows share a label; for a numeric target, use Target (-c target=SOURCE) or Coordinates"
             )
         return [sm.Pull(groups=classes, nearest=_NEAREST), sm.Push(groups=classes, nearest=_NEAREST)]
 

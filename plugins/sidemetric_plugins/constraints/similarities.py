@@ -37,7 +37,7 @@ class Similarities(sm.Constraint):
         pairs = items.pairs(self._pairs)
         weights = items.amounts(self._weights, len(pairs), "weights")
         try:
-            values = np.ma.filled(np.ma.asarray(self._values, dtype=float), np.nan)
+            values: Any = np.ma.filled(np.ma.asarray(self._values, dtype=float), np.nan)
         except (TypeError, ValueError) as error:
             raise sm.InputError(f"values must be numbers ({error})") from None
         if values.shape != (len(pairs),):

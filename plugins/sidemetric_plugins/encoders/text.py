@@ -12,8 +12,10 @@ import sidemetric as sm
 
 _BITS = 18
 _ROWS_AT_ONCE = 5_000
-# Any two texts are about equally far apart, so text needs a greater length than a number to have the same say.
-_LENGTH = 2.0
+# Most texts are about equally far apart, so text needs a greater length than a number to have the same say in which
+# rows are near. Its squared distances get the standard deviation that a number's have, within these lengths.
+_SPREAD, _SHORTEST, _LONGEST = 2.5, 1.0, 6.0
+_SAMPLE = 300
 # Accents, and marks inside a word, so that "PS-LX350" meets "PSLX350".
 _SKIPPED = re.compile(r"[\u0300-\u036f]|(?<=\w)[-/.'’](?=\w)")
 _SEPARATORS = re.compile(r"[\x00-/:-@\[-`{-\xbf\u2000-\u206f\u3000-\u3002]+")
@@ -34,15 +36,22 @@ class Text(sm.Encoder):
         for start in range(0, len(cells), _ROWS_AT_ONCE):
             counts += np.bincount(_trigrams(cells[start : start + _ROWS_AT_ONCE]).indices, minlength=2**_BITS)
         seen = np.flatnonzero(counts)
-        return {"seen": seen.astype(float), "counts": counts[seen], "rows": len(cells)}
+        state = {"seen": seen.astype(float), "counts": counts[seen], "rows": len(cells)}
+        sample = _unit_vectors(sorted(cells)[:: len(cells) // _SAMPLE + 1], state)
+        spread = 2 * (sample @ sample.T).toarray()[np.triu_indices(sample.shape[0], 1)].std()
+        return state | {"length": float(np.clip(np.sqrt(_SPREAD / max(spread, 1e-9)), _SHORTEST, _LONGEST))}
 
     @classmethod
     def transform(cls, field: sm.Field, state: Mapping[str, Any]) -> Any:
-        matrix, counts = _trigrams(field.text()), np.zeros(2**_BITS)
-        counts[state["seen"].astype(np.intp)] = state["counts"]
-        matrix.data = (1 + np.log(matrix.data)) * (1 + np.log((1 + state["rows"]) / (1 + counts[matrix.indices])))
-        matrix.data *= _LENGTH / np.repeat(np.sqrt((matrix * matrix).sum(axis=1)), np.diff(matrix.indptr))
-        return matrix
+        return state["length"] * _unit_vectors(field.text(), state)
+
+
+def _unit_vectors(cells: list[str], state: Mapping[str, Any]) -> Any:
+    matrix, counts = _trigrams(cells), np.zeros(2**_BITS)
+    counts[state["seen"].astype(np.intp)] = state["counts"]
+    matrix.data = (1 + np.log(matrix.data)) * (1 + np.log((1 + state["rows"]) / (1 + counts[matrix.indices])))
+    matrix.data /= np.repeat(np.sqrt((matrix * matrix).sum(axis=1)), np.diff(matrix.indptr))
+    return matrix
 
 
 def _trigrams(cells: list[str]) -> Any:

@@ -5,8 +5,8 @@ from typing import Any
 
 import sidemetric as sm
 from sidemetric_plugins.formulations._means import plain_problem, two_sided
-from sidemetric_plugins.formulations.weighted import Weighted
-from sidemetric_plugins.formulations.whitened import Whitened
+from sidemetric_plugins.formulations.weighted import UsuallyWeighted, Weighted
+from sidemetric_plugins.formulations.whitened import Refined, Whitened
 
 
 class Regularized(sm.Formulation):
@@ -21,13 +21,14 @@ class Regularized(sm.Formulation):
     def rounds(self, options: Mapping[str, Any]) -> list[dict[str, Any]]:
         if options["shrinkage"] != "auto":
             return [{}]
-        last = {"formulation": Whitened()}
         if options.get("encode") is None or options.get("prior") is not None:
-            return [last]
-        first = {"formulation": Weighted(), "structure": "columns", "kernel": None, "kernel_params": None}
+            return [{"formulation": Whitened()}]
         if options["structure"] == "columns":
-            return [first]
-        return [first, last | {"kernel": options["kernel"], "kernel_params": options["kernel_params"]}]
+            return [{"formulation": Weighted()}]
+        return [
+            {"formulation": UsuallyWeighted(), "structure": "columns", "kernel": None, "kernel_params": None},
+            {"formulation": Refined(), "kernel": options["kernel"], "kernel_params": options["kernel_params"]},
+        ]
 
     def pose(self, context: sm.Context) -> sm.Problem:
         return plain_problem(context.cached(two_sided), context)

@@ -16,14 +16,30 @@ class Weighted(sm.Formulation):
     """
 
     name = "weighted"
-    features = sm.Formulation.features | {"outliers"}
+    features = sm.Formulation.features | {"shrinkage", "outliers"}
 
     def rounds(self, options: Mapping[str, Any]) -> list[dict[str, Any]]:
         return [{"structure": "columns"}]
 
     def pose(self, context: sm.Context) -> sm.Problem:
-        weights, sizes = context.cached(relevance), np.bincount(context.blocks)
-        hold = context.usual_shrinkage / len(sizes) / sizes[context.blocks]
-        losses = context.sums(nearest=False).losses if context.pair_losses() else None
-        C, D, estimate = (context.identity * each for each in (hold / weights, hold * weights, np.sqrt(weights)))
-        return sm.Problem(C, D, losses, estimate=estimate if np.ptp(weights) else None)
+        return _problem(context, context.shrinkage)
+
+
+class UsuallyWeighted(Weighted):
+    """At the usual shrinkage, for a round that a tuned one follows."""
+
+    features = Weighted.features - {"shrinkage"}
+
+    def pose(self, context: sm.Context) -> sm.Problem:
+        return _problem(context, context.usual_shrinkage)
+
+
+def _problem(context: sm.Context, shrinkage: float) -> sm.Problem:
+    if not shrinkage:
+        raise sm.InputError("with shrinkage=0 nothing holds the weights; use automatic shrinkage or a larger number")
+    weights, sizes = context.cached(relevance), np.bincount(context.blocks)
+    weights = weights ** min(1, context.usual_shrinkage / shrinkage)
+    hold = shrinkage / len(sizes) / sizes[context.blocks]
+    losses = context.sums(nearest=False).losses if context.pair_losses() else None
+    C, D, estimate = (context.identity * each for each in (hold / weights, hold * weights, np.sqrt(weights)))
+    return sm.Problem(C, D, losses, estimate=estimate if np.ptp(weights) else None)

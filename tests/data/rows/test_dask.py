@@ -33,8 +33,7 @@ def test_a_data_frame_with_empty_partitions(X, pairs, assert_same_metric):
     metric = assert_same_metric(table, X, pairs)
     shuffled = table[NAMES[::-1]].assign(note="text")
     np.testing.assert_allclose(metric.transform(shuffled).compute(), metric.transform(X), atol=1e-12)
-    with pytest.raises(InputError, match="column 'note' holds"):
-        sm.learn(shuffled, pairs)
+    assert sm.learn(shuffled, []).encoders["note"] == "category"
 
 
 def test_a_kernel(X, pairs, assert_same_metric):

@@ -89,7 +89,7 @@ def test_bad_sources_are_named(tmp_path, pairs):
     with pytest.raises(InputError, match=r"x\.csv' cannot be read as Parquet"):
         sm.learn(tmp_path / "x.csv", pairs)
     with pytest.raises(InputError, match="column 'name' holds string"):
-        sm.learn(pa.table({"name": ["a", "b"]}), pairs)
+        sm.learn(pa.table({"name": [1, 2]}), []).transform(pa.table({"name": ["a", "b"]}))
 
 
 def test_a_file_that_changes_between_passes_is_refused(X, tmp_path):

@@ -60,7 +60,6 @@ def test_a_bad_amount_is_named(where, build, value):
 @pytest.mark.parametrize(
     ("constraints", "message"),
     [
-        ([], "no constraints"),
         (None, "no constraints"),
         ([Pairs(), Triplets([]), Distances([], []), Groups([]), Bounds([], upper=1)], "constraints are empty"),
         (Pairs(TWO, weight=0), "weight 0"),
@@ -82,7 +81,7 @@ def test_a_bad_amount_is_named(where, build, value):
         (Groups([(0,), (1,)]), "at most one row"),
         (Labels(y[:-1]), "59 entries but there are 60 items"),
         (Labels(np.zeros(60)), "1 class"),
-        (Labels(B[:, 0]), "use Coordinates"),
+        (Labels(B[:, 0]), "use Target"),
         (Coordinates(changed(B[:, :2], (4, 0), np.nan)), r"positions\[4\]"),
         (Coordinates([1, 2], rows=[3, 3]), "row 3 has two positions"),
     ],

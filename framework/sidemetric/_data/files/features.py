@@ -55,7 +55,27 @@ def choose(sheet: Sheet, taken: Mapping[str, str], named: Sequence[str] = ()) ->
     features = [heading for heading in wanted or sheet.columns if heading not in left_out]
     if not features:
         reasons = listed(f"{heading!r} is {reason}" for heading, reason in left_out.items())
-        raise InputError(f"{sheet.source} has no column of measurements: {reasons}; check the file, or pass --columns")
+        more = ", or --encode auto to use text" * ("text" in left_out.values())
+        raise InputError(
+            f"{sheet.source} has no column of measurements: {reasons}; check the file, or pass --columns{more}"
+        )
+    return features, left_out
+
+
+def choose_any(sheet: Sheet, taken: Mapping[str, str], named: Sequence[str] = ()) -> tuple[list[str], dict[str, str]]:
+    """As `choose`, for a table that will be encoded: columns of any type count, and a column of vectors is one."""
+    owner = {entry: heading for heading, entries in sheet.vectors.items() for entry in entries}
+    headings, wanted = dict.fromkeys(owner.get(each, each) for each in sheet.columns), expand(sheet, named, "--columns")
+    if named:
+        choose(sheet, taken, named)  # which refuses a column that has another use
+    left_out = {heading: taken[heading] for heading in headings if heading in taken}
+    for heading in (heading for heading in headings if heading not in taken and heading not in wanted):
+        if named:
+            left_out[heading] = "not in --columns"
+        elif not heading or heading in sheet.unusable:
+            left_out[heading] = _no_measurement(sheet, heading, sheet[heading]) or ""
+    if not (features := [heading for heading in wanted or headings if heading not in left_out]):
+        raise InputError(f"{sheet.source} has no column left to learn from; check --columns and --exclude")
     return features, left_out
 
 

@@ -1,18 +1,20 @@
 """The file of items: their ids, and their measurements as a matrix or in blocks."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
+from sidemetric._data.fields import Fields
 from sidemetric._data.files.footer import total_row
 from sidemetric._data.files.sheet import Sheet
 from sidemetric._data.open import open_rows
 from sidemetric._data.table.item_names import ItemNames
 from sidemetric._data.typed.cells import breakage, first_broken
+from sidemetric._data.typed.field import Field, Whole
 from sidemetric._support.blocks import row_blocks, threaded
 from sidemetric._support.errors import warn
 from sidemetric._support.memory import require_memory
@@ -93,6 +95,15 @@ class ItemFile:
         """Whether this is a Parquet data set that is too large to load."""
         return self.large and self.in_dataset
 
+    def fields(self, names: Sequence[str] | None = None) -> Fields:
+        """The features with their own types, to be encoded; under other `names` if those are given."""
+        sheet = self.sheet
+        wholes = [
+            Whole(name, sheet[heading], partial(lambda heading, row, fault: sheet.error(row, heading, fault), heading))
+            for heading, name in zip(self.features, names or self.features, strict=True)
+        ]
+        return Fields(tuple(map(Field, wholes)), len(sheet))
+
     def blocks(self) -> Iterator[tuple[int, Any]]:
         """Each block's first row and its (rows, features) values, with NaN in the gaps."""
         if self.streams:
@@ -121,7 +132,8 @@ class ItemFile:
                 row, column = np.unravel_index(gaps.argmax(), gaps.shape)
                 others = int(gaps.any(axis=1).sum()) - 1
                 more = f", and {others:,} more row{'s have' if others > 1 else ' has'} gaps" if others else ""
-                message = f"the cell is empty or NA{more}; pass --missing drop or --missing mean"
+                cure = ", or fit with --encode auto"
+                message = f"the cell is empty or NA{more}; pass --missing drop or --missing mean{cure}"
                 raise self.sheet.error(start + int(row), self.features[column], message)
         return gaps
 

@@ -86,6 +86,16 @@ class Column(Cells):
         return self.array if self._length <= SAMPLE else _plain(self._load(SAMPLE).slice(0, SAMPLE))
 
     @cached_property
+    def categories(self) -> list[str] | None:
+        """None, unless the source types the cells as categories. Then their order if they have one, or else empty."""
+        if not pa.types.is_dictionary(kind := self._load(min(self._length, SAMPLE)).type):
+            return None
+        if not kind.ordered:
+            return []
+        array = self._load(self._length)
+        return Column.of((array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array).dictionary).text()
+
+    @cached_property
     def sample(self) -> list[str]:
         """The first cells as text."""
         return _as_text(self.head)

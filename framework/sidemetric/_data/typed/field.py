@@ -16,7 +16,7 @@ from sidemetric._data.typed.cells import NO_TEXT, as_text, breakage, moment
 from sidemetric._data.typed.column import Column, floats
 from sidemetric._data.typed.vectors import entries, holds_vectors
 from sidemetric._support.errors import InputError
-from sidemetric._support.types import Floats, Ints
+from sidemetric._support.types import Floats, Ints, Mask
 from sidemetric._support.wording import either
 
 _SECONDS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
@@ -58,7 +58,7 @@ class Field:
     @property
     def order(self) -> list[str] | None:
         """The levels of an ordered categorical column, from the lowest; None for any other column."""
-        return self._whole.order and list(map(_spelled, self._whole.order))
+        return list(map(_spelled, self._whole.column.categories or ())) or None
 
     def numbers(self) -> Floats:
         """(n,): the cells as numbers, with NaN for a gap. A duration or a time of day is in hours."""
@@ -83,7 +83,14 @@ class Field:
         levels, codes = self._whole.levels
         return [levels[code] for code in codes[self._rows].tolist()]
 
-    def _take(self, rows: Ints) -> "Field":
+    def _gaps(self) -> Mask:
+        if self.kind == "number":
+            return np.isnan(self.numbers())
+        levels, codes = self._whole.levels
+        return np.asarray(np.array([not level for level in levels])[codes[self._rows]])
+
+    def take(self, rows: Ints) -> "Field":
+        """The cells at these positions."""
         return Field(self._whole, self._rows[rows])
 
     def _as(self, name: str) -> "Field":
@@ -93,18 +100,10 @@ class Field:
 
 
 class Whole:
-    """A whole column, read each way at most once. `declared` says that its source types it as categories."""
+    """A whole column, read each way at most once."""
 
-    def __init__(
-        self,
-        name: str,
-        column: Column,
-        error: Callable[[int, str], InputError] | None = None,
-        *,
-        declared: bool = False,
-        order: list[str] | None = None,
-    ) -> None:
-        self.name, self.column, self._error, self._declared, self.order = name, column, error, declared, order
+    def __init__(self, name: str, column: Column, error: Callable[[int, str], InputError] | None = None) -> None:
+        self.name, self.column, self._error = name, column, error
 
     def error(self, row: int, message: str) -> InputError:
         """An error about one cell."""
@@ -164,8 +163,8 @@ class Whole:
         column, kind = self.column, self.column.head.type
         if column.array.null_count == len(column):
             return "empty"
-        if self._declared:
-            return "ordinal" if self.order else "category"
+        if column.categories is not None:
+            return "ordinal" if column.categories else "category"
         if pa.types.is_date(kind) or pa.types.is_timestamp(kind):
             return "date"
         if holds_vectors(column):
@@ -205,7 +204,7 @@ class Whole:
             return "number"
         if self._named_as_id and words(self.name)[-1:] != ["index"]:  # which may be a measure, such as a price index
             return "id" if len(known) < 1.01 * len(np.unique(known)) else "category"
-        counts_rows = len(known) >= 20 and known[0] in (0, 1) and (np.diff(known) == 1).all()
+        counts_rows = len(known) == len(self.column) >= 20 and known[0] in (0, 1) and (np.diff(known) == 1).all()
         return "id" if counts_rows else "number"
 
     def _finite(self, values: Floats) -> Floats:
@@ -227,10 +226,7 @@ def of_values(name: str, values: Any) -> Field:
         array = pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), levels, ordered=categorical.ordered)
     else:
         array = _as_arrow(name, values)
-    declared = pa.types.is_dictionary(array.type)
-    ordered = declared and array.type.ordered
-    order = Column.of(pa.chunked_array([array]).combine_chunks().dictionary).text() if ordered else None
-    return Field(Whole(name, Column.of(array), declared=declared, order=order))
+    return Field(Whole(name, Column.of(array)))
 
 
 def _as_arrow(name: str, values: Any) -> Any:

@@ -58,15 +58,20 @@ def evaluate_task(task: Task, *, folds: int = 5) -> Evaluation:
     folds = whole_number(folds, "folds", least=2)
     as_solver(task.options.solver)  # a wrong name is an error even if no fold can be fitted
     task, found = screened(task), []
+    search = task.rows.wide_sparse or (isinstance(task.rows, EncodedRows) and task.rows.beside is not None)
     for problem in _problems(task):
         hints, rng = problem.hints[0].counted(), np.random.default_rng(task.options.random_state)
-        seen: list[dict[Measure, list[Observed]]] = [{measure: [] for measure in s.measures()} for s in hints.sources]
+        seen: list[dict[Measure, list[Observed]]] = [
+            {measure: [] for measure in s.measures(search=search)} for s in hints.sources
+        ]
         stage = "evaluating" if hints.attribute is None else f"evaluating {hints.attribute}"
         for refit in refits(problem, held_out_sets(hints, len(task.rows), folds, rng), stage):
             fold, unit = Fold(refit.held, rng), partial(fitted_unit, hints.within(~refit.held).losses)
             contest = Contest(fold, [refit.space, *_baselines(task, refit)], unit, task.hints[0].attribute is not None)
             for source, parts in zip(hints.sources, seen, strict=True):
-                for measure, observed in (each for test in source.tests(fold) for each in test.observe(contest)):
+                for measure, observed in (
+                    each for test in source.tests(fold, search=search) for each in test.observe(contest)
+                ):
                     parts[measure].append(observed)
         entries = [(s.name, *entry) for s, parts in zip(hints.sources, seen, strict=True) for entry in parts.items()]
         found.append((problem, entries))
