@@ -1,4 +1,4 @@
-"""Mixed tables beside a random forest, and at scale. Usage: tables.py [FOLDER of CSV files, each with its target last]."""
+"""Mixed tables beside a random forest, and at scale. Usage: tables.py [FOLDER of CSV files, target last]."""
 
 import sys
 import tracemalloc

@@ -33,6 +33,7 @@ def _sides(problem: Problem) -> tuple[Floats, Floats]:
     """The scatters of what should be close and far. The nearer and farther pairs of triplets count too."""
     structure, losses = structure_of(problem), problem.losses
     contrast: Matrix = problem.contrast
+    far: Matrix
     close, far = structure.C, contrast if problem.blocks is None else np.bincount(problem.blocks, contrast.diagonal())
     if not structure.barrier:
         ridge = (np.eye(len(close)) if close.ndim == 2 else 1) * 1e-9 / len(close)
