@@ -9,8 +9,8 @@ from ._hints.items import Items as Items
 from ._hints.terms import PairLoss as PairLoss
 from ._hints.terms import Pull as Pull
 from ._hints.terms import Push as Push
+from ._model.load import load as load
 from ._model.metric import Metric as Metric
-from ._model.metric import load as load
 from ._model.report import Report as Report
 from ._objective.loss import Loss as Loss
 from ._objective.problem import Problem as Problem

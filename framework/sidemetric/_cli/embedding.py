@@ -9,9 +9,9 @@ import pyarrow as pa
 from scipy import sparse
 
 import sidemetric as sm
-from sidemetric._cli.cluster import lazy
 from sidemetric._cli.console import Console
 from sidemetric._cli.flags import FileFlags
+from sidemetric._cli.scheduler import lazy
 from sidemetric._cli.settings import reading_of
 from sidemetric._cli.summary import say_notes
 from sidemetric._data.files import features

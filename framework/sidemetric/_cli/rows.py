@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sidemetric._cli.cluster import lazy
 from sidemetric._cli.flags import FileFlags
+from sidemetric._cli.scheduler import lazy
 from sidemetric._cli.summary import Summary
 from sidemetric._data.array import ArrayRows
 from sidemetric._data.files.items import ItemFile

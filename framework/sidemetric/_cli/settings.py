@@ -7,7 +7,7 @@ from sidemetric._cli.console import Console
 from sidemetric._cli.flags import FileFlags, LearnFlags
 from sidemetric._data.files import features
 from sidemetric._data.files.sheet import Reading, Sheet
-from sidemetric._model.metric import load
+from sidemetric._model.load import load
 from sidemetric._registry.registry import current
 from sidemetric._solve.choice import Fastest
 from sidemetric._solve.solver import Solver

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from sidemetric._model.archive import read_model, write_model
+from sidemetric._model.archive import write_model
 from sidemetric._model.calibration import Calibration
 from sidemetric._model.model import Model
 from sidemetric._model.report import Report, status_of
@@ -162,11 +162,6 @@ class Metric:
                 "use metric = sidemetric.calibrate(metric, X, constraints) first"
             )
         return self._model.calibration
-
-
-def load(path: str | os.PathLike[str]) -> Metric:
-    """Open a model file. This runs no code from it and needs no plugin but a third party's encoder."""
-    return Metric(read_model(path))
 
 
 def model_of(metric: object, name: str = "the metric") -> Model:

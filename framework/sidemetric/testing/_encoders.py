@@ -11,7 +11,7 @@ from sidemetric._data.fields import Fields
 from sidemetric._data.typed.field import of_values
 from sidemetric._encode.encoder import Encoder
 from sidemetric._encode.encoding import Part
-from sidemetric._model.metric import load
+from sidemetric._model.load import load
 from sidemetric._registry.plugin import name_of
 from sidemetric._registry.registry import Registry, built_in_class, resolved
 from sidemetric._support.sparse import total_variance

@@ -27,6 +27,8 @@ class Score:
         The standard error of `learned`.
     gain, gain_spread : float
         The improvement on the better baseline, positive where the learned distance wins, and its standard error.
+    trivial : float
+        The score of a guess that looks at no column, such as the most common class. NaN where there is none.
     """
 
     attribute: str | None
@@ -40,6 +42,7 @@ class Score:
     spread: float = float("nan")
     gain: float = float("nan")
     gain_spread: float = float("nan")
+    trivial: float = float("nan")
 
 
 @dataclass(frozen=True, repr=False)
