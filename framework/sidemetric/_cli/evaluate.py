@@ -19,11 +19,15 @@ class Evaluate(Command, JobFlags):
     \b
     Examples:
       sidemetric evaluate items.csv --id name -c pairs=pairs.csv
+      sidemetric evaluate items.csv -c labels=kind --against nonlinear
       sidemetric evaluate crabs.csv --attribute sp --attribute sex --json
     """
 
     folds: Annotated[int, typer.Option(min=2, metavar="N", help="How many parts to hold out in turn.")] = 5
     worst: Annotated[int, typer.Option(min=0, metavar="N", help="How many of the worst-fitted hints to list.")] = 5
+    against: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Another formulation to score beside it, such as nonlinear.")
+    ] = None
     solver: SolverName = "auto"
 
     def run(self, console: Console) -> None:
@@ -34,7 +38,7 @@ class Evaluate(Command, JobFlags):
         from sidemetric._tasks.fit import fit
 
         job = prepare(self, solver_of(self.solver, self), console)
-        evaluation, metric = evaluate_task(job.task, folds=self.folds), fit(job.task)
+        evaluation, metric = evaluate_task(job.task, folds=self.folds, against=self.against), fit(job.task)
         leaning, weights = explain.column_weights(metric, job)
         doubts, misfits = explain.worst_hints(metric, job, self.worst) if self.worst else ("", [])
         text = "\n\n".join(filter(None, [str(evaluation), leaning and f"The metric leans on {leaning}.", doubts]))
@@ -43,4 +47,6 @@ class Evaluate(Command, JobFlags):
             "verdict": evaluation.verdict,
             "scores": list(map(asdict, evaluation.scores)),
         }
+        if self.against is not None:
+            data |= {"against": list(map(asdict, evaluation.against)), "recommended": evaluation.recommended}
         console.show(text, {**job.summary.data, **data, "column_weights": weights, "worst_hints": misfits})

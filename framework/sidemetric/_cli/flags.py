@@ -132,7 +132,7 @@ class LearnFlags:
     formulation: Annotated[
         str,
         Option(
-            metavar="NAME[:SETTING=X]", help="The method, such as classic or lmnn; `sidemetric plugins` lists them."
+            metavar="NAME[:SETTING=X]", help="The method, such as nonlinear or lmnn; `sidemetric plugins` lists them."
         ),
     ] = "regularized"
     encode: Annotated[
@@ -148,7 +148,9 @@ class LearnFlags:
     scale: Annotated[Scale, Option(help="Whether to standardise columns; use none for pixels and embeddings.")] = (
         Scale.auto
     )
-    kernel: Annotated[str | None, Option(metavar="NAME", help="rbf, poly, cosine, linear or precomputed.")] = None
+    kernel: Annotated[
+        str | None, Option(metavar="NAME", help="rbf, exponential, poly, cosine, linear or precomputed.")
+    ] = None
     kernel_param: Annotated[
         list[str] | None, Option(metavar="NAME=X", help="gamma, degree, coef0 or rank. Repeatable.")
     ] = None

@@ -15,7 +15,7 @@ from sidemetric._data.typed.frames import loaded
 from sidemetric._data.typed.masks import with_gaps
 from sidemetric._support.errors import InputError
 from sidemetric._support.memory import require_memory
-from sidemetric._support.types import Ints, Mask
+from sidemetric._support.types import Floats, Ints, Mask
 from sidemetric._support.wording import option
 
 if TYPE_CHECKING:
@@ -47,6 +47,13 @@ class Fields:
     def renamed(self, names: Sequence[str]) -> "Fields":
         """The same columns under other names."""
         return replace(self, fields=tuple(field._as(name) for field, name in zip(self.fields, names, strict=True)))
+
+    def with_numbers(self, place: int, values: Floats) -> "Fields":
+        """With other cells in one column."""
+        from sidemetric._data.typed.field import of_values
+
+        field = of_values(self.fields[place].name, values)
+        return replace(self, fields=(*self.fields[:place], field, *self.fields[place + 1 :]))
 
     def only(self, names: Sequence[str]) -> "Fields":
         """These columns, in this order."""

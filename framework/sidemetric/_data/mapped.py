@@ -9,12 +9,25 @@ from sidemetric._support.types import Block, Floats, Ints
 class MappedRows(Rows):
     """The `width` numbers that `function` gives for each row of a table. They are computed as they are read."""
 
-    def __init__(self, table: Rows, function: Callable[[Block], Floats], width: int, *, thread_safe: bool) -> None:
+    def __init__(
+        self,
+        table: Rows,
+        function: Callable[[Block], Floats],
+        width: int,
+        *,
+        thread_safe: bool,
+        columns: tuple[str, ...] | None = None,
+    ) -> None:
+        self.columns = columns
         self._table, self._function, self._thread_safe = table, function, thread_safe
         self.shape, self.index, self.in_memory = (len(table), width), table.index, table.in_memory
 
     def take(self, rows: Ints) -> Block:
         return self._function(self._table.take(rows))
+
+    def select(self, rows: Ints) -> Rows:
+        chosen = self._table.select(rows)
+        return MappedRows(chosen, self._function, self.shape[1], thread_safe=self._thread_safe, columns=self.columns)
 
     def expect(self, rows: Ints) -> None:
         self._table.expect(rows)

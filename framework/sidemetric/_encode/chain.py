@@ -2,24 +2,49 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from sidemetric._data.mapped import MappedRows
 from sidemetric._data.rows import Rows
+from sidemetric._encode.curves import Curves
 from sidemetric._encode.projection import Projection
 from sidemetric._encode.space import Projected, Space
-from sidemetric._support.errors import InputError
 from sidemetric._support.linalg import diagonal
 from sidemetric._support.types import Block, Floats, Matrix
+
+
+@dataclass(frozen=True)
+class Branches:
+    """A step that sets the coordinates of several chains side by side."""
+
+    chains: tuple["Chain", ...]
+
+    kernel: ClassVar[None] = None
+
+    @property
+    def width(self) -> int:
+        return sum(chain.width for chain in self.chains)
+
+    @property
+    def thread_safe(self) -> bool:
+        return all(step.thread_safe for chain in self.chains for step in chain.steps)
+
+    def __call__(self, block: Block) -> Floats:
+        return np.hstack([chain(block) for chain in self.chains])
+
+
+Step: TypeAlias = Projection | Curves | Branches
 
 
 @dataclass(frozen=True)
 class Chain:
     """Each step takes the last one's output. A linear step is folded into the one before it, so most have just one."""
 
-    steps: tuple[Projection, ...] = ()
+    steps: tuple[Step, ...] = ()
 
     @property
     def width(self) -> int:
@@ -30,7 +55,13 @@ class Chain:
     def loadings(self) -> Matrix | None:
         """(columns, coordinates): the map as a matrix, or None if it is not linear."""
         first = self.steps[0]
-        return None if first.kernel is not None or len(self.steps) > 1 else first.loadings
+        return first.loadings if isinstance(first, Projection) and not first.kernel and len(self.steps) == 1 else None
+
+    @property
+    def last(self) -> Projection:
+        """The last step of a whole metric, which is always a projection."""
+        assert isinstance(self.steps[-1], Projection)
+        return self.steps[-1]
 
     def __call__(self, block: Block) -> Floats:
         for step in self.steps:
@@ -38,18 +69,19 @@ class Chain:
         coordinates: Floats = block
         return coordinates
 
-    def then(self, step: Projection) -> "Chain":
+    def then(self, step: Projection | Branches) -> "Chain":
         """This map followed by one more step."""
-        if not self.steps or step.kernel is not None:
+        if isinstance(step, Branches):
+            return Chain((*self.steps, step, Projection.of(np.ones(step.width))))
+        if not self.steps or step.kernel is not None or not isinstance(self.steps[-1], Projection):
             return Chain((*self.steps, step))
-        last = self.steps[-1].then(step.loadings)
+        last = self.last.then(step.loadings)
         offset = step.center @ step.loadings + sum(each.offset for each in (last, step) if each.offset is not None)
         return Chain((*self.steps[:-1], replace(last, offset=offset)))
 
     def times(self, factor: float) -> "Chain":
         """This map, with every coordinate times a factor."""
-        last = self.steps[-1]
-        return Chain((*self.steps[:-1], last.then(diagonal(np.full(last.width, factor)))))
+        return Chain((*self.steps[:-1], self.last.then(diagonal(np.full(self.width, factor)))))
 
     def space(self, rows: Rows) -> Space:
         """The distance that it gives these rows."""
@@ -57,7 +89,7 @@ class Chain:
 
     def first(self, count: int | None) -> "Chain":
         """The map to just the first coordinates, each turned so that its largest loading is positive."""
-        last = self.steps[-1]
+        last = self.last
         assert last.basis is not None
         basis, offset = last.basis[:, :count], None if last.offset is None else last.offset[:count]
         signs = np.ones(basis.shape[1])
@@ -76,10 +108,14 @@ class Chain:
 
 
 def side_by_side(chains: Sequence[Chain]) -> Chain:
-    """One chain with the coordinates of all, which differ only in the basis and offset of their last step."""
-    if len({tuple(id(step.kernel) for step in chain.steps) for chain in chains}) > 1:
-        raise InputError("attributes cannot each have a kernel of their own; learn them one at a time")
-    lasts = [chain.steps[-1] for chain in chains]
+    """One chain with the coordinates of all. Last steps with one kernel, or none, must share their centre and scale."""
+    if len(chains) == 1:
+        return chains[0]
+    in_step = zip(*(chain.steps[:-1] for chain in chains), strict=False)
+    shared = tuple(steps[0] for steps in takewhile(lambda steps: len(set(map(id, steps))) == 1, in_step))
+    lasts = [chain.last for chain in chains]
+    if any(len(chain.steps) > len(shared) + 1 or chain.last.kernel is not lasts[0].kernel for chain in chains):
+        return Chain(shared).then(Branches(tuple(Chain(chain.steps[len(shared) :]) for chain in chains)))
     bases = [diagonal(np.ones(last.width)) if last.basis is None else last.basis for last in lasts]
     basis = (
         sparse.hstack(list(map(sparse.csr_array, bases)), "csr")
@@ -87,6 +123,4 @@ def side_by_side(chains: Sequence[Chain]) -> Chain:
         else np.hstack(bases)
     )
     offsets = [last.offset for last in lasts if last.offset is not None]
-    return Chain(
-        (*chains[0].steps[:-1], replace(lasts[0], basis=basis, offset=np.hstack(offsets) if offsets else None))
-    )
+    return Chain((*shared, replace(lasts[0], basis=basis, offset=np.hstack(offsets) if offsets else None)))

@@ -99,8 +99,10 @@ class EncodedRows(Rows):
         return super().fold(plan, merge, rows, threads=threads and self._whole is not None)
 
     def select(self, rows: Ints) -> Rows:
-        """Encoders that were fitted on these items are fitted again on the chosen ones, as a fold needs."""
-        table = self.table.take(rows)
+        return self.like(self.table.take(rows))
+
+    def like(self, table: Fields) -> "EncodedRows":
+        """Another table. Encoders that were fitted on these items are fitted again on those, as a fold needs."""
         return EncodedRows(table, self.encoding) if self._recipe is None else self._recipe.rows(table)
 
     @property

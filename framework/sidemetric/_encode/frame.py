@@ -34,6 +34,7 @@ class Frame:
 
 def fit_frame(
     rows: Rows,
+    moments: tuple[Floats, Floats] | None = None,
     *,
     standardise: bool,
     normalise: bool,
@@ -53,7 +54,7 @@ def fit_frame(
             f"a kernel needs dense landmarks, so it takes sparse items of at most {NARROW_COLUMNS:,} columns, and "
             f"these have {rows.shape[1]:,}; leave the kernel out, or reduce them with TruncatedSVD first"
         )
-    means, spreads = means_and_spreads(rows)
+    means, spreads = moments or means_and_spreads(rows)
     if not spreads.any():
         raise InputError("every column is constant, so all the items are the same; give columns that vary")
     scale = reciprocal(spreads) if standardise else np.where(spreads > 0, 1.0, 0.0)
@@ -77,9 +78,9 @@ def fit_frame(
         kept = float(variances.sum() / np.sum((spreads * scale) ** 2))
         return Frame(replace(projection, scale=projection.scale / np.sqrt(2 * variances.sum())), means, spreads, kept)
 
-    # Moving the origin changes every kernel but rbf, so it moves only as part of standardising.
+    # Moving the origin changes every kernel but those of distance, so it moves only as part of standardising.
     prepare = Projection(means, scale)
-    if not (standardise or kernel == "rbf"):
+    if not (standardise or kernel in ("rbf", "exponential")):
         prepare = Projection(np.zeros_like(means), np.ones_like(means))
     projection = kernel_projection(rows, prepare, kernel, parameters, rank, np.random.default_rng(seed))
     features = projection.moments(rows, full=False)

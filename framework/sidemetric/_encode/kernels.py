@@ -14,6 +14,7 @@ from sidemetric._support.wording import option
 #: Each named kernel's own parameters.
 PARAMETERS = {
     "rbf": ("gamma",),
+    "exponential": ("gamma",),
     "poly": ("degree", "gamma", "coef0"),
     "cosine": (),
     "linear": (),
@@ -47,6 +48,9 @@ class Kernel:
             return self._call_users(self.function, rows)
         if self.function == "rbf":
             return np.asarray(np.exp(-given["gamma"] * squared_distances(rows, landmarks)))
+        if self.function == "exponential":
+            values = squared_distances(rows, landmarks)
+            return np.asarray(np.exp(np.multiply(np.sqrt(values, out=values), -given["gamma"], out=values), out=values))
         if self.function == "poly":
             return np.asarray((given["gamma"] * (rows @ landmarks.T) + given["coef0"]) ** given["degree"])
         if self.function == "cosine":

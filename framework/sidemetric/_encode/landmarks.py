@@ -18,7 +18,6 @@ from sidemetric._support.nearest import squared_distances
 from sidemetric._support.types import Floats
 from sidemetric._support.wording import option
 
-DEFAULT_RANK = 512
 _FEWEST_LANDMARKS = 1024
 # Loose enough for a kernel that was computed in float32.
 _KERNEL_TOLERANCE = 1e-6
@@ -33,8 +32,10 @@ def kernel_projection(
     rng: np.random.Generator,
 ) -> Projection:
     """`prepare`, then the kernel, then its first `rank` principal directions among the landmarks."""
-    rank = rank or DEFAULT_RANK
-    count = min(len(rows), max(_FEWEST_LANDMARKS, 2 * rank))
+    # The exponential kernel's lesser directions fade so slowly that all are worth keeping.
+    spare = 1 if function == "exponential" else 2
+    rank = rank or _FEWEST_LANDMARKS // spare
+    count = min(len(rows), max(_FEWEST_LANDMARKS, spare * rank))
     require_memory(8 * count * (6 * count + rows.shape[1]), f"a kernel frame of rank {rank:,}", "lower its 'rank'")
     chosen = np.sort(rng.choice(len(rows), count, replace=False))
     if function == "precomputed":
@@ -46,12 +47,14 @@ def kernel_projection(
 
 
 def _with_defaults(function: object, given: Mapping[str, Any], landmarks: Floats) -> dict[str, Any]:
-    if function == "rbf":
+    if function in ("rbf", "exponential"):
         if "gamma" in given:
             return {"gamma": finite_number(given["gamma"], "the kernel's gamma")}
         squared = squared_distances(landmarks, landmarks)
         apart = squared[squared > 1e-12 * squared.max()]
-        return {"gamma": 1 / float(np.median(apart)) if apart.size else 1.0}
+        if not apart.size:
+            return {"gamma": 1.0}
+        return {"gamma": 1 / float(np.median(apart) if function == "rbf" else 2 * np.sqrt(apart).mean())}
     if function == "poly":
         typical = float(row_norms_squared(landmarks).mean()) or 1.0
         return {

@@ -25,6 +25,11 @@ class Projection:
     basis: Matrix | None = None
     offset: Floats | None = None
 
+    @classmethod
+    def of(cls, scale: Floats) -> "Projection":
+        """The step that only scales the columns."""
+        return cls(np.zeros(len(scale)), np.ones(len(scale)), basis=diagonal(scale))
+
     @property
     def width(self) -> int:
         """The number of coordinates."""

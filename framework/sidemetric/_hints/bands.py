@@ -67,6 +67,9 @@ class _Forecasts(Votes):
         chance = np.abs(near - np.roll(own, len(own) // 2)[:, None]).mean() or 1.0
         return np.asarray(1 - np.abs(near - own[:, None]).mean(axis=1) / chance)
 
+    def guessed(self) -> Floats:
+        return np.asarray(np.abs(self._truth - np.median(self._classes)))
+
     def observe(self, contest: Contest) -> Iterator[tuple[Measure, Observed]]:
         guesses = np.array([self._votes(space, _NEIGHBORS).mean(axis=1) for space in contest.spaces])
         chance = np.abs(self._truth[:, None] - contest.fold.rng.choice(guesses[0], 200)).mean(axis=1)

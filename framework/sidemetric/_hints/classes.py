@@ -47,6 +47,9 @@ class Votes(Test):
         chance = np.bincount(self._truth, minlength=votes.max() + 1) / len(self._truth)
         return np.asarray(((votes == self._truth[:, None]) - chance[votes]).mean(axis=1))
 
+    def guessed(self) -> Floats:
+        return np.asarray(self._truth == np.bincount(self._classes).argmax(), dtype=float)
+
     def observe(self, contest: Contest) -> Iterator[tuple[Measure, Observed]]:
         # A small class could never win a vote of five.
         k = _NEIGHBORS if np.median(np.bincount(self._classes)[self._classes]) >= _NEIGHBORS else 1

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from sidemetric._encode.copies import hashed
 from sidemetric._encode.points import Points
 from sidemetric._encode.scatter import scatter_in_groups
 from sidemetric._hints.classes import Votes, misfits_of_classes
@@ -66,6 +67,9 @@ class Groups(Scatter):
 
     def renumbered(self, position: Ints) -> Self:
         return replace(self, members=position[self.members])
+
+    def tags(self) -> Any:
+        return hashed(self.members + 1)
 
     def for_trials(self, rng: np.random.Generator) -> Self:
         kept = np.zeros(len(self), dtype=bool)

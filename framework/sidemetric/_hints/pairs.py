@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from sidemetric._encode.copies import row_tags
 from sidemetric._encode.points import Points
 from sidemetric._encode.scatter import scatter_of_pairs
 from sidemetric._encode.space import Embedded
@@ -46,6 +47,9 @@ class Pairs(Scatter):
 
     def renumbered(self, position: Ints) -> Self:
         return replace(self, pairs=position[self.pairs])
+
+    def tags(self) -> Any:
+        return row_tags(np.sort(self.pairs, axis=1)) * (self.pairs[:, 0] != self.pairs[:, 1])
 
     def for_trials(self, rng: np.random.Generator) -> Self:
         return self.at_most(_MOST_IN_TRIALS, rng)

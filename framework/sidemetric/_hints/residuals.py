@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from sidemetric._encode.copies import hashed, row_tags
 from sidemetric._encode.space import Embedded, Space
 from sidemetric._hints.estimates import incidence
 from sidemetric._hints.judge import Describe, Judge
@@ -82,6 +83,12 @@ class Residuals(Term):
 
     def renumbered(self, position: Ints) -> Self:
         return replace(self, pairs=position[self.pairs])
+
+    def tags(self) -> Any:
+        M = self.matrix
+        entries = row_tags(np.column_stack([np.sort(self.pairs, axis=1)[M.indices], M.data])) >> np.uint64(11)
+        tags = sparse.csr_array((hashed(entries), M.indices, M.indptr), M.shape) @ np.ones(M.shape[1], np.uint64)
+        return (tags + hashed(self.target)) * (abs(M) @ (self.pairs[:, 0] == self.pairs[:, 1]) == 0)
 
     def for_trials(self, rng: np.random.Generator) -> Self:
         return self.at_most(MOST_HINTS, rng)

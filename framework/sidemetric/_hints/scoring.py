@@ -81,6 +81,10 @@ class Test(ABC):
     def gains(self, space: Space, *, relative: bool) -> Floats:
         """For tuning: each hint's score, where 1 is perfect. If `relative`, 0 is chance, even for known distances."""
 
+    def guessed(self) -> Floats | None:
+        """Each hint's score by the best guess that looks at no column, where there is one."""
+        return None
+
     @abstractmethod
     def observe(self, contest: Contest) -> Iterator[tuple[Measure, Observed]]:
         """For evaluation: each hint under every distance of the contest, and by chance."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from sidemetric._encode.copies import first_of
 from sidemetric._support.sampling import thinned
 
 if TYPE_CHECKING:
@@ -75,6 +76,16 @@ class Term(ABC):
     @abstractmethod
     def renumbered(self, position: Ints) -> Self:
         """The term for a table in which row i has moved to ``position[i]``."""
+
+    def merged(self, position: Ints) -> Self:
+        """As `renumbered`, where rows may move to one place. Hints that then repeat another, or say nothing, go."""
+        moved = self.renumbered(position)
+        old, new = self.tags(), moved.tags()
+        return moved.only((old == old[first_of(new)]) & (new != 0))
+
+    @abstractmethod
+    def tags(self) -> Any:
+        """A 64-bit tag for each hint, which only equal hints share. It is 0 if the hint pairs a row with itself."""
 
     def weighted(self) -> Self:
         """Without its hints of weight 0."""

@@ -61,7 +61,7 @@ class Model:
         """The coordinates of what `open` gave. Text stays sparse, and so do sparse rows under one weight a column."""
         chain = self.chain
         by_column = self.options.get("structure") == "columns" or self.report.shrinkage >= NO_LEARNING
-        if rows.is_sparse and by_column and len(chain.steps) == 1 and chain.steps[0].keeps_zeros:
+        if rows.is_sparse and by_column and len(chain.steps) == 1 and chain.last.keeps_zeros:
             require_finite(whole := rows.take(np.arange(len(rows))), 0, rows.columns)
             return chain(sparse.csr_array(whole))
         points = rows.map_rows(chain, chain.width)

@@ -1,15 +1,18 @@
 """A chain's steps in a model file.
 
 Format 1 holds one step with a dense basis, under plain names. Format 2 holds any chain: the header lists its steps,
-and each one's arrays start with its number, as in "0.center".
+and each one's arrays start with its number, as in "0.center". A step of branches lists a chain for each, as in
+"2.1.0.center".
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from sidemetric._encode.chain import Chain
+from sidemetric._encode.chain import Branches, Chain, Step
+from sidemetric._encode.curves import Curves
 from sidemetric._encode.kernels import PARAMETERS, Kernel
 from sidemetric._encode.projection import Projection
 from sidemetric._model.stored import Stored, require
@@ -21,14 +24,28 @@ FORMAT = 2
 
 def stored_chain(chain: Chain, *, encoded: bool) -> tuple[dict[str, Any], dict[str, Any]]:
     """The header's entries and the arrays for a chain, in the earliest format that holds it."""
-    entries, arrays = zip(*map(_stored_step, chain.steps), strict=True)
-    if len(entries) == 1 and "basis" in arrays[0] and not encoded:
-        return {"sidemetric_format": 1, "kernel": entries[0]["kernel"]}, arrays[0]
-    numbered = {f"{number}.{name}": array for number, own in enumerate(arrays) for name, array in own.items()}
-    return {"sidemetric_format": 2, "steps": entries}, numbered
+    entries, arrays = _stored_steps(chain)
+    if len(entries) == 1 and "0.basis" in arrays and not encoded:
+        plain = {name.removeprefix("0."): array for name, array in arrays.items()}
+        return {"sidemetric_format": 1, "kernel": entries[0]["kernel"]}, plain
+    return {"sidemetric_format": 2, "steps": entries}, arrays
 
 
-def _stored_step(step: Projection) -> tuple[dict[str, Any], dict[str, Any]]:
+def _stored_steps(chain: Chain) -> tuple[list[Any], dict[str, Any]]:
+    return _numbered([_stored_step(step) for step in chain.steps])
+
+
+def _numbered(parts: Sequence[tuple[Any, dict[str, Any]]]) -> tuple[list[Any], dict[str, Any]]:
+    arrays = {f"{number}.{name}": array for number, (_, own) in enumerate(parts) for name, array in own.items()}
+    return [entry for entry, _ in parts], arrays
+
+
+def _stored_step(step: Step) -> tuple[dict[str, Any], dict[str, Any]]:
+    if isinstance(step, Curves):
+        return {"kind": "curves"}, {"slope": step.slope, "knots": step.knots.T, "levels": step.levels.T}
+    if isinstance(step, Branches):
+        chains, own = _numbered([_stored_steps(chain) for chain in step.chains])
+        return {"kind": "branches", "chains": chains}, own
     kernel = step.kernel
     if kernel is not None and callable(kernel.function):
         raise InputError(
@@ -58,18 +75,36 @@ def read_chain(stored: Stored, header: dict[str, Any], columns: int, axes: int) 
     """The chain from so many columns to so many axes."""
     if header["sidemetric_format"] == 1:
         return Chain((_step(stored, "", header.get("kernel"), columns, axes),))
-    entries, steps = header.get("steps"), list[Projection]()
+    chain = _chain(stored, "", header.get("steps"), columns)
+    require(isinstance(chain.steps[-1], Projection) and chain.width == axes, "its last step does not give its axes")
+    return chain
+
+
+def _chain(stored: Stored, prefix: str, entries: Any, inputs: int) -> Chain:
+    steps = list[Step]()
+    require(len(prefix) < 40, "its branches are nested too deeply")
     require(
         isinstance(entries, list) and entries and all(isinstance(each, dict) for each in entries), "it has no steps"
     )
-    for number, entry in enumerate(header["steps"]):
-        if entry.get("kind") != "projection":
-            raise InputError(f"it has a step of the unknown kind {str(entry.get('kind'))[:40]!r}; upgrade sidemetric")
-        require(type(entry.get("width")) is int and 0 < entry["width"] < 2**31, f"its step {number} has no width")
-        steps.append(
-            _step(stored, f"{number}.", entry.get("kernel"), steps[-1].width if steps else columns, entry["width"])
-        )
-    require(steps[-1].width == axes, "its last step does not give its axes")
+    for number, entry in enumerate(entries):
+        kind, own, width = entry.get("kind"), f"{prefix}{number}.", steps[-1].width if steps else inputs
+        if kind == "projection":
+            require(type(entry.get("width")) is int and 0 < entry["width"] < 2**31, f"its step {number} has no width")
+            steps.append(_step(stored, own, entry.get("kernel"), width, entry["width"]))
+        elif kind == "curves":
+            table = stored.length(own + "knots"), width
+            slope, knots, levels = stored.arrays(
+                {own + "slope": (width,), own + "knots": table, own + "levels": table}
+            ).values()
+            require((np.diff(knots, axis=0) >= 0).all(), "its knots are out of order")
+            steps.append(Curves(slope, knots.T, levels.T))
+        elif kind == "branches":
+            require(isinstance(entry.get("chains"), list) and entry["chains"], f"its step {number} has no branches")
+            steps.append(
+                Branches(tuple(_chain(stored, f"{own}{k}.", each, width) for k, each in enumerate(entry["chains"])))
+            )
+        else:
+            raise InputError(f"it has a step of the unknown kind {str(kind)[:40]!r}; upgrade sidemetric")
     return Chain(tuple(steps))
 
 

@@ -52,6 +52,8 @@ class Formulation(Plugin, ABC, kind="formulation"):
         """For each round, the options of `learn` that it changes; each round learns on the last one's embedding.
 
         `options` are the user's. A round may set "formulation", "structure", "shrinkage", "scale", "kernel",
-        "kernel_params" and "n_components".
+        "kernel_params" and "n_components", and two more. With "ranks", columns that would be standardised are put on a
+        curve between their values and ranks instead. "keep" adds so many times the round's starting squared distance,
+        whose mean is 1, to what it learns; under a kernel, that is the distance before the kernel.
         """
         return [{}]

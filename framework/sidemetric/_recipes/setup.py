@@ -21,6 +21,8 @@ class Setup:
     tell: Progress
     #: Whether an earlier round has learned from the same hints.
     later: bool = False
+    #: How much of the starting squared distance is added to a kernel's learned one.
+    keep: float = 0.0
 
     def usual_shrinkage(self, hints: Hints, dimension: int) -> float:
         """A floor, plus dimensions per hint, which is the relative noise of a scatter matrix."""

@@ -11,7 +11,7 @@ from sidemetric._hints.hints import Hints
 from sidemetric._hints.scoring import Fold, Test
 from sidemetric._objective.gap import structure_of
 from sidemetric._objective.problem import Problem
-from sidemetric._recipes.axes import ordered
+from sidemetric._recipes.axes import leading, ordered
 from sidemetric._recipes.context import Context
 from sidemetric._recipes.formulation import Formulation
 from sidemetric._recipes.posing import posed
@@ -75,7 +75,11 @@ class Trials:
                 with suppress(InputError, np.linalg.LinAlgError):
                     problem = posed(formulation, context, min(multiple * context.usual_shrinkage, NO_LEARNING))
                     factor, trial.warm = roughly_solved(problem, trial.warm)
-                    Z = Z @ (factor if self._dims is None else ordered(factor, problem, context)[:, : self._dims])
+                    if keep := context._setup.keep:  # the kernel's own distance stands in for that of its input
+                        factor = np.hstack([leading(factor, context), np.sqrt(keep) * context.identity])
+                    elif self._dims is not None:
+                        factor = ordered(factor, problem, context)
+                    Z = Z @ factor[:, : self._dims]
             results += [test.gains(Embedded(Z), relative=relative) for test, _ in trial.tests]
         return np.concatenate(results)
 

@@ -42,7 +42,7 @@ def joined(problems: Sequence[Hints], answers: Sequence[Solved], *, quiet: bool)
     blocks = []
     for hints, solved in zip(problems, answers, strict=True):
         axes = solved.factor[:, : hints.dims]
-        blocks.append(axes / (np.sqrt(variance(axes, solved.data.points.covariance)) or 1.0))
+        blocks.append(axes / (np.sqrt(variance(axes, solved.covariance)) or 1.0))
     if not quiet and all(solved.data is answers[0].data for solved in answers):
         named = {hints.attribute: dense(axes) for hints, axes in zip(problems, blocks, strict=True) if hints.attribute}
         _warn_of_shared_directions(named, answers[0].data.points.covariance)

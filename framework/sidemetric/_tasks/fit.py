@@ -6,8 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from sidemetric._data.rows import column_name
+from sidemetric._data.rows import Rows, column_name
+from sidemetric._encode.chain import Chain
 from sidemetric._encode.encoded import EncodedRows
+from sidemetric._encode.frame import means_and_spreads
 from sidemetric._hints.residuals import fitted_unit
 from sidemetric._model.fingerprint import fingerprint
 from sidemetric._model.metric import Metric, model_of
@@ -31,9 +33,10 @@ def fit(task: Task, *, on_fold: bool = False) -> Metric:
 
     A fit `on_fold` is quiet, since its warnings would repeat, and has fewer axes if the fold has fewer directions.
     """
-    started, rows, options, hints = time.perf_counter(), task.rows, task.options, task.hints[0]
+    started, given, options, hints = time.perf_counter(), task.data, task.options, task.hints[0]
     as_solver(options.solver)
     task = screened(task, quiet=on_fold)
+    rows = task.rows
     keeps_sparse = isinstance(rows, EncodedRows) and rows.beside is not None
     keeps_sparse &= options.rounds[-1].n_components is None and hints.attribute is None
     multiple, gains = 1.0, bool(hints.sources)
@@ -51,8 +54,11 @@ def fit(task: Task, *, on_fold: bool = False) -> Metric:
             unit = partial(fitted_unit, task.hints[0].counted().losses)
             chain, beside = balanced(rows, chain, multiple if gains else 1.0, unit)
         columns = rows.encoding.columns if rows.encoding.named else None
-        moves = column_moves(rows, chain, beside)
-        model = replace(model, chain=chain, columns=columns, encoding=rows.encoding, beside=beside, moves=moves)
+        model = replace(model, chain=chain, columns=columns, encoding=rows.encoding, beside=beside)
+    if not on_fold and (model.encoding is not None or model.chain.loadings is None):
+        model = replace(model, moves=column_moves(rows, model.chain, model.beside))
+    if not on_fold and rows is not given.rows:
+        rows, model = _as_given(model, given)
     return Metric(
         replace(
             model,
@@ -61,6 +67,18 @@ def fit(task: Task, *, on_fold: bool = False) -> Metric:
             fingerprint=() if on_fold else fingerprint(rows, model.means, model.spreads),
         )
     )
+
+
+def _as_given(model: Model, given: Data) -> tuple[Rows, Model]:
+    """The user's own rows, and the model that knows them again, after a fit on cleaned ones."""
+    if model.encoding is not None:
+        means, spreads = means_and_spreads(rows := model.open(given.rows))
+        return rows, replace(model, means=means, spreads=spreads)
+    means, spreads = given.moments
+    if (loadings := model.chain.loadings) is not None and model.chain.last.offset is None:
+        centred = replace(model.chain.last, center=means) if model.chain.last.center.any() else model.chain.last
+        model = replace(model, chain=Chain((centred,)), moves=(loadings * loadings).sum(axis=1) * model.spreads**2)
+    return given.rows, replace(model, means=means, spreads=spreads)
 
 
 def _solved(task: Task, on_fold: bool, *, learns: bool) -> Model:
@@ -74,7 +92,7 @@ def _solved(task: Task, on_fold: bool, *, learns: bool) -> Model:
     data = task.data if learns else answers[0].data
     if not on_fold:
         _warn_of_reduction(data)
-    ranks = [solved.report.rank for solved in answers]
+    ranks = [solved.factor.shape[1] for solved in answers]
     if on_fold:
         problems = [
             replace(each, dims=each.dims and min(each.dims, rank)) for each, rank in zip(problems, ranks, strict=True)
@@ -105,7 +123,7 @@ def _report(task: Task, answers: list[Solved], *, cut: bool) -> Report:
         for hints, solved in zip(task.hints, answers, strict=True):
             name = hints.attribute or "other"
             parts[name if name not in parts else f"{name} constraints"] = replace(
-                solved.report, truncated=(hints.dims or solved.report.rank) < solved.report.rank
+                solved.report, truncated=(hints.dims or np.inf) < solved.factor.shape[1]
             )
         report = replace(
             merged(list(parts.values()), task.data),

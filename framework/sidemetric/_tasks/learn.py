@@ -46,13 +46,13 @@ def learn(
     solver : str or Solver
         "auto" takes the fastest that can solve the problem.
     formulation : str or Formulation
-        The method: "regularized", "whitened", "classic", "lmnn", "itml", "mmc", or a plugin's. With automatic
-        shrinkage, "regularized" stands for "whitened", which is built around a closed-form estimate.
+        The method: "regularized", "nonlinear", "whitened", "classic", "lmnn", "itml", "mmc", or a plugin's. With
+        automatic shrinkage, "regularized" stands for "whitened", which is built around a closed-form estimate.
     shrinkage : "auto" or float
         How strongly the metric is held to the starting distance. "auto" chooses it on held-out items.
     scale : "auto", "standard" or "none"
         "auto" standardises the columns unless the formulation is classic. Use "none" for pixels and embeddings.
-    kernel : "rbf", "poly", "cosine", "linear", "precomputed" or callable, optional
+    kernel : "rbf", "exponential", "poly", "cosine", "linear", "precomputed" or callable, optional
         A callable takes two tables of rows and returns the matrix of their kernel values.
     kernel_params : mapping, optional
         The kernel's "gamma", "degree" or "coef0", and "rank", the most directions that the frame keeps.

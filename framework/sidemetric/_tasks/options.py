@@ -1,7 +1,7 @@
 """The options that `learn`, `compare` and `evaluate` share."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -17,7 +17,17 @@ from sidemetric._support.errors import InputError, PluginError, did_you_mean, li
 from sidemetric._support.types import Progress, no_progress
 from sidemetric._support.wording import option
 
-_OF_A_ROUND = {"formulation", "structure", "shrinkage", "scale", "kernel", "kernel_params", "n_components"}
+_OF_A_ROUND = {
+    "formulation",
+    "structure",
+    "shrinkage",
+    "scale",
+    "kernel",
+    "kernel_params",
+    "n_components",
+    "ranks",
+    "keep",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +84,7 @@ class Options:
         return recipe
 
     @cached_property
-    def rounds(self) -> list["Options"]:
+    def rounds(self) -> list["Round"]:
         """The options of each of the formulation's rounds. Only the first sees the user's columns."""
         changes = list(self.recipe.rounds(self.as_dict()))
         if not changes or any(not isinstance(each, Mapping) or each.keys() - _OF_A_ROUND for each in changes):
@@ -86,7 +96,7 @@ class Options:
         for number, own in enumerate(changes):
             usual: dict[str, Any] = {"formulation": self.recipe, **(later if number else {})}
             usual |= {"n_components": None} if number + 1 < len(changes) else {}
-            rounds.append(replace(self, **usual | dict(own)))
+            rounds.append(Round(**self.as_dict() | usual | dict(own)))
             rounds[-1]._require_able()
         return rounds
 
@@ -96,11 +106,20 @@ class Options:
 
     def as_dict(self, *without: str) -> dict[str, Any]:
         """As keyword arguments. `prior` and `encode` are left out if they are None, so that they can be passed too."""
-        given = {field.name: getattr(self, field.name) for field in fields(self) if field.name not in without}
+        given = {field.name: getattr(self, field.name) for field in fields(Options) if field.name not in without}
         return {name: value for name, value in given.items() if name not in ("prior", "encode") or value is not None}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Round(Options):
+    """The options of one round. `Formulation.rounds` describes the two that only a formulation can set."""
+
+    ranks: bool = False
+    keep: float = 0.0
 
     def _require_able(self) -> None:
         """Refuse what a round cannot honour."""
+        finite_number(self.keep, "a round's keep", zero=True)
         name, features, usual = name_of(self.recipe), self.recipe.features, option("formulation", "regularized")
         if self.shrinkage not in ("auto", 0) and "shrinkage" not in features:
             raise InputError(f"the {name} formulation has no shrinkage; leave it out, or use {usual}")

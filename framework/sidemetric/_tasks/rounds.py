@@ -5,13 +5,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.linalg import block_diag
 
-from sidemetric._encode.chain import Chain
+from sidemetric._encode.chain import Branches, Chain
+from sidemetric._encode.projection import Projection
 from sidemetric._hints.conflicts import warn_of_conflicts, warn_of_reversal
 from sidemetric._hints.hints import Hints
+from sidemetric._hints.residuals import fitted_unit
 from sidemetric._model.report import Report
 from sidemetric._objective.problem import Problem
-from sidemetric._recipes.axes import collapsed, ordered, user_unit
+from sidemetric._recipes.axes import collapsed, leading, ordered, user_unit
 from sidemetric._recipes.context import Context
 from sidemetric._recipes.formulation import Formulation
 from sidemetric._recipes.outliers import without_outliers
@@ -24,8 +27,10 @@ from sidemetric._registry.registry import name_or_instance
 from sidemetric._solve.choice import as_solver, choose
 from sidemetric._solve.verify import run
 from sidemetric._support.errors import FallbackWarning, InputError, warn
+from sidemetric._support.linalg import diagonal
 from sidemetric._support.types import Matrix
 from sidemetric._support.wording import option
+from sidemetric._tasks.cleaning import without_copies, without_wild_cells
 from sidemetric._tasks.options import Options
 from sidemetric._tasks.task import Data, Task
 
@@ -46,7 +51,10 @@ class Posed:
 
 @dataclass(frozen=True)
 class Solved:
-    """A round's answer: a factor on its frame, with the axes in order and in the user's units."""
+    """A round's answer: a factor on its frame, with the axes in order and in the user's units.
+
+    Where a kernel's round keeps its input, the factor's last rows and columns are for that.
+    """
 
     data: Data
     factor: Matrix
@@ -54,15 +62,36 @@ class Solved:
 
     def chain(self, axes: Matrix) -> Chain:
         """The map from the user's columns to some axes of the frame."""
-        return self.data.earlier.then(self.data.points.frame.projection.then(axes))
+        frame, earlier = self.data.points.frame.projection, self.data.earlier
+        if axes.shape[0] == frame.width:
+            return earlier.then(frame.then(axes))
+        own, kept = axes[: frame.width], axes[frame.width :]
+        steps = (
+            frame.then(own[:, own.any(axis=0)]),
+            Projection(frame.center, np.ones(len(kept)), basis=kept[:, kept.any(axis=0)]),
+        )
+        chains = tuple(Chain((step,)) for step in steps if step.width)
+        return earlier.then(Branches(chains) if len(chains) > 1 else chains[0].last)
+
+    @property
+    def covariance(self) -> Matrix:
+        """What gives the items' variance along each axis of the factor."""
+        points = self.data.points
+        if self.factor.shape[0] == points.dimension:
+            return points.covariance
+        return np.asarray(block_diag(points.covariance, np.diag(points.frame.spreads**2)))
 
 
 def screened(task: Task, *, quiet: bool = False) -> Task:
-    """The task once its hints are checked against the formulation and each other, with any outliers set aside."""
-    kept = []
+    """The task once its items and hints are checked, without what the formulation wants to be spared."""
     for hints in task.hints:
         for own in task.options.rounds:
             require_taken(own.recipe, hints)
+    kept, mend = [], "outliers" in task.data.round.recipe.features and task.options.shrinkage == "auto"
+    task = without_wild_cells(task, mend=mend, quiet=quiet)
+    for hints in task.hints:
+        if not quiet:
+            warn_of_conflicts(hints, task.rows)
         if hints.losses and not quiet:
             warn_of_reversal(hints, task.data.points)
         messages: list[str] = []
@@ -71,13 +100,11 @@ def screened(task: Task, *, quiet: bool = False) -> Task:
         for message in () if quiet else messages:
             warn(message)
         kept.append(hints)
-    return replace(task, hints=kept)
+    return without_copies(replace(task, hints=kept)) if mend else replace(task, hints=kept)
 
 
 def last_round(data: Data, hints: Hints, *, quiet: bool = False) -> tuple[Posed, list[Report]]:
     """The last round's problem, and the reports of the rounds that were solved on the way to it."""
-    if not quiet:
-        warn_of_conflicts(hints, data.rows)
     reports = []
     for own in data.options.rounds[:-1]:
         solved = solve(_pose(data, hints, quiet), quiet=quiet)
@@ -90,7 +117,8 @@ def _pose(data: Data, hints: Hints, quiet: bool) -> Posed:
     own, context = data.round, Context(hints, data.points, data.setup)
     automatic = isinstance(own.shrinkage, str)
     formulation, shrinkage = tuned(own.recipe, context, None if automatic else float(own.shrinkage))
-    if automatic and shrinkage >= NO_LEARNING and not quiet:
+    is_last = data.number + 1 == len(data.options.rounds)
+    if is_last and data.options.shrinkage == "auto" and automatic and shrinkage >= NO_LEARNING and not quiet:
         warn_of_no_gain(hints, own)
     return Posed(data, hints, context, formulation, shrinkage, posed(formulation, context, shrinkage))
 
@@ -113,13 +141,20 @@ def solve(round_: Posed, *, quiet: bool = False) -> Solved:
     options.tell("solving", 0, 1)
     outcome = run(solver, problem)
     options.tell("solving", 1, 1)
-    factor = ordered(outcome.factor, problem, context)
+    factor, keep = outcome.factor, data.round.keep
+    if keep and not data.setup.keep:
+        squared = factor @ factor.T + keep * context.identity
+        factor = np.linalg.cholesky(squared) if problem.blocks is None else diagonal(np.sqrt(squared.diagonal()))
+    factor = ordered(factor, problem, context)
     if outcome.status == "inaccurate" and not quiet:
         warn(f"{where}the answer of solver {name_of(solver)!r} is inaccurate: {outcome.advice()}")
     if "shrinkage" not in round_.formulation.features and not quiet and collapsed(factor, context):
         usual = option("formulation", "regularized")
         warn(f"{where}the embedding collapses to a point; add dissimilar pairs, or use {usual}")
-    if round_.formulation.normalized and (unit := user_unit(factor, context)) is not None:
+    if data.setup.keep:
+        spreads = data.points.frame.spreads
+        factor = block_diag(leading(factor, context), np.sqrt(keep / (2 * spreads @ spreads)) * np.eye(len(spreads)))
+    elif round_.formulation.normalized and (unit := user_unit(factor, context)) is not None:
         factor = factor * np.sqrt(unit)
     elif data.round.prior is not None:  # back in the prior's units
         factor = factor / data.points.frame.projection.scale[0]
@@ -142,7 +177,10 @@ def solve(round_: Posed, *, quiet: bool = False) -> Solved:
         estimated=problem.estimate is not None,
         options=data.round.as_dict("progress") | settled,
     )
-    return Solved(data, factor, report)
+    solved = Solved(data, factor, report)
+    if data.setup.keep and (unit := fitted_unit(round_.hints.counted().losses, solved.chain(factor).space(data.rows))):
+        return replace(solved, factor=factor * np.sqrt(unit))
+    return solved
 
 
 def solve_rounds(data: Data, hints: Hints, *, quiet: bool) -> Solved:

@@ -9,10 +9,12 @@ import numpy as np
 from sidemetric._data.array import ArrayRows
 from sidemetric._data.rows import Rows
 from sidemetric._encode.chain import Chain
+from sidemetric._encode.curves import Curves
 from sidemetric._encode.encoded import EncodedRows
 from sidemetric._encode.frame import fit_frame, means_and_spreads, unchanged_frame
 from sidemetric._encode.points import Points
 from sidemetric._encode.projection import Projection
+from sidemetric._encode.wild import sampled_rows
 from sidemetric._hints.hints import Hints
 from sidemetric._hints.items import Items
 from sidemetric._hints.lower import lower
@@ -22,7 +24,7 @@ from sidemetric._recipes.setup import Setup
 from sidemetric._support.errors import InputError
 from sidemetric._support.types import Floats, Mask
 from sidemetric._tasks.opening import opened
-from sidemetric._tasks.options import Options
+from sidemetric._tasks.options import Options, Round
 
 
 @dataclass(frozen=True)
@@ -46,13 +48,15 @@ class Data:
         return cls(rows, options)
 
     @property
-    def round(self) -> Options:
+    def round(self) -> Round:
         """The options of this round."""
         return self.options.rounds[self.number]
 
     @cached_property
     def earlier(self) -> Chain:
         """The map from the user's columns to what this round's frame takes."""
+        if self._ranked:
+            return Chain((Curves.fitted(self.rows, *self.moments),))
         if self.learned is not None or self.round.prior is None:
             return self.learned or Chain()
         prior = model_of(self.round.prior)
@@ -70,18 +74,20 @@ class Data:
         return own.prior is None and (own.scale == "standard" or (own.scale == "auto" and not unscaled))
 
     @property
+    def _ranked(self) -> bool:
+        return self.round.ranks and self.standardise and self.learned is None and not self.rows.wide_sparse
+
+    @property
     def setup(self) -> Setup:
-        options = self.options
-        return Setup(
-            options.random_state, self.standardise, self.round.prior is not None, options.tell, self.number > 0
-        )
+        own = self.round
+        keep = 0.0 if own.kernel in (None, "linear") else own.keep
+        return Setup(own.random_state, self.standardise, own.prior is not None, own.tell, self.number > 0, keep)
 
     @cached_property
     def moments(self) -> tuple[Floats, Floats]:
         """The means and standard deviations of the user's columns."""
-        return (
-            means_and_spreads(self.rows) if self.earlier.steps else (self.points.frame.means, self.points.frame.spreads)
-        )
+        self.options.tell("reading items", 0, 1)
+        return means_and_spreads(self.rows)
 
     @cached_property
     def points(self) -> Points:
@@ -94,7 +100,8 @@ class Data:
         else:
             frame = fit_frame(
                 rows,
-                standardise=self.standardise,
+                None if self.earlier.steps else self.moments,
+                standardise=self.standardise and not self._ranked,
                 normalise=own.recipe.normalized,
                 by_column=own.structure == "columns",
                 kernel=own.kernel,
@@ -129,7 +136,7 @@ class Task:
 
     def __post_init__(self) -> None:
         # A table that is read in passes fetches every row that will be wanted in the first of them.
-        self.rows.expect(marked_rows(len(self.rows)))
+        self.rows.expect(np.union1d(marked_rows(len(self.rows)), sampled_rows(len(self.rows))))
         for term in (term for hints in self.hints for term in hints.terms if term.grouping() is None):
             self.rows.expect(term.rows())
 

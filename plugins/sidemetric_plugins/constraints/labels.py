@@ -1,6 +1,5 @@
 """These items are of this class."""
 
-import re
 import warnings
 from collections.abc import Hashable
 from typing import Any, Self
@@ -11,7 +10,8 @@ from numpy.typing import NDArray
 import sidemetric as sm
 from sidemetric_plugins.constraints._columns import categories
 
-_NEAREST = 5
+_NEAREST, _MANY = 5, 20
+_MOST_SEARCHED, _PROBES = 20_000, 300
 
 
 class Labels(sm.Constraint):
@@ -34,23 +34,26 @@ class Labels(sm.Constraint):
 
     @classmethod
     def from_table(cls, table: sm.Table) -> Self:
-        labels = categories(table, "label|class|category")
-        if len({label for label in set(labels) if re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", label)}) > 20:
-            message = f"the labels in {table.source} look like measurements; for a numeric target, use -c target=SOURCE"
-            warnings.warn(message, sm.SidemetricWarning, stacklevel=2)
-        return cls(labels)
+        return cls(categories(table, "label|class|category"))
 
     def terms(self, items: sm.Items) -> list[sm.Pull | sm.Push]:
         y = items.per_row(self._y, "y")
         if y.shape[1:] not in ((), (1,)):
             raise sm.InputError(f"y has shape {y.shape}; give one label a row, or use Attributes for several")
-        classes = [rows for label, rows in _rows_by_label(y.ravel()) if self._is_label(label)]
+        found = [(label, rows) for label, rows in _rows_by_label(y.ravel()) if self._is_label(label)]
+        classes = [rows for _, rows in found]
         if len(classes) < 2:
             raise sm.InputError(f"y has {len(classes)} class{'' if classes else 'es'}; label rows of at least two")
-        if len(classes) > 20 and all(len(rows) == 1 for rows in classes):
+        if len(classes) > _MANY and all(len(rows) == 1 for rows in classes):
             raise sm.InputError(
                 "no two rows share a label; for a numeric target, use Target (-c target=SOURCE) or Coordinates"
             )
+        if len(classes) > _MANY and _are_amounts(found, items):
+            message = (
+                f"the {len(classes):,} labels look like measurements, such as prices, yet each is taken for a class, "
+                "as far from the next as from any; for a numeric outcome, use Target (-c target=SOURCE)"
+            )
+            warnings.warn(message, sm.SidemetricWarning, stacklevel=2)
         return [sm.Pull(groups=classes, nearest=_NEAREST), sm.Push(groups=classes, nearest=_NEAREST)]
 
     def _is_label(self, label: Any) -> bool:
@@ -58,6 +61,27 @@ class Labels(sm.Constraint):
             return bool(label is not None and label == label and label != "" and label != self._unlabeled)
         except TypeError:  # pandas.NA has no truth value
             return False
+
+
+def _are_amounts(classes: list[tuple[Any, NDArray[np.intp]]], items: sm.Items) -> bool:
+    """Whether the labels are numbers with fractions, in round steps, or close for neighbours, as ids are not."""
+    try:
+        values = np.array([float(str(label).strip("$€£¥% ").replace(",", ".")) for label, _ in classes])
+    except ValueError:
+        return False
+    if not (np.abs(values) < 2**53).all() or (values.min() in (0, 1) and np.ptp(values) == len(values) - 1):
+        return False
+    if (values % 1).any() or np.gcd.reduce(values.astype(np.int64)) > 1:
+        return True
+    if len(items) > _MOST_SEARCHED:
+        return bool(np.ptp(values) > 2 * len(values) and np.median(values) < 0.8 * values.mean())  # a long tail
+    ranks = np.full(len(items), np.nan)
+    for rank, number in enumerate(np.argsort(values)):
+        ranks[classes[number][1]] = rank
+    probes = items.rng.permutation(np.flatnonzero(~np.isnan(ranks)))[:_PROBES]
+    near, far = (np.abs(ranks[others] - ranks[probes, None]) for others in (items.neighbors(_NEAREST, probes), probes))
+    # Neighbours with the same label say nothing of order, and ids have many.
+    return bool((near > 0).sum() > near.size / 2 and near[near > 0].mean() < 0.85 * far[far > 0].mean())
 
 
 def _rows_by_label(y: NDArray[Any]) -> list[tuple[Any, NDArray[np.intp]]]:

@@ -5,6 +5,7 @@ from sidemetric_plugins.formulations.classic import Classic
 from sidemetric_plugins.formulations.itml import Itml
 from sidemetric_plugins.formulations.lmnn import Lmnn
 from sidemetric_plugins.formulations.mmc import Mmc
+from sidemetric_plugins.formulations.nonlinear import Nonlinear
 from sidemetric_plugins.formulations.regularized import Regularized
 from sidemetric_plugins.formulations.weighted import Weighted
 from sidemetric_plugins.formulations.whitened import Whitened
@@ -12,4 +13,4 @@ from sidemetric_plugins.formulations.whitened import Whitened
 
 @sm.hookimpl
 def sidemetric_formulations() -> list[type[sm.Formulation]]:
-    return [Classic, Itml, Lmnn, Mmc, Regularized, Weighted, Whitened]
+    return [Classic, Itml, Lmnn, Mmc, Nonlinear, Regularized, Weighted, Whitened]

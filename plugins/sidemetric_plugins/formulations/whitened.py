@@ -13,6 +13,7 @@ import numpy as np
 import sidemetric as sm
 from sidemetric.numerics import inverse_root
 from sidemetric_plugins.formulations._forecasts import forecasts
+from sidemetric_plugins.formulations._implied import with_compared, with_implied
 from sidemetric_plugins.formulations._means import plain_problem, require_spanned, two_sided
 from sidemetric_plugins.formulations._relevance import relevance
 
@@ -49,7 +50,7 @@ class Whitened(sm.Formulation):
     def _pose(self, context: sm.Context, piloted: Callable[[sm.Context], "_Pilot"], forecast: bool) -> sm.Problem:
         pilot = context.cached(piloted)
         if not pilot.power:
-            return plain_problem(pilot.sums, context)
+            return plain_problem(with_compared(pilot.sums, context), context)
         C, far, factor, lengths = _estimate(pilot, context, context.shrinkage, pilot.power)
         if forecast and context.structure == "full" and (axes := context.cached(forecasts)).size:
             factor, lengths = _with_axes(factor, lengths, axes, C, context)
@@ -135,6 +136,7 @@ def _pilot(context: sm.Context, often: tuple[int, int] = _PICKS) -> _Pilot:
         new = two_sided(context, pilot=factor, border=True, decay=decay)
         if _pulls_vanish(new):
             break
+        new = with_implied(new, context, factor, decay) if decay else new
         old, new, share = pilot.sums, _normalised(new, floor), 1 / (done + 1) if sums.local else 1.0
         pull, push = old.pull + share * (new.pull - old.pull), old.push + share * (new.push - old.push)
         pilot = _Pilot.of(replace(old, pull=pull, push=push), pilot.power, context, weights)

@@ -1,12 +1,12 @@
 """Did it help? Cross-validation by item, beside Euclidean distance."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from sidemetric._encode.encoded import EncodedRows
 from sidemetric._encode.projection import Projection
@@ -15,14 +15,19 @@ from sidemetric._hints.constraint import Constraint
 from sidemetric._hints.estimates import CHANCE, LEARNED, RAW, STANDARDIZED, Observed, standard_errors
 from sidemetric._hints.residuals import fitted_unit
 from sidemetric._hints.scoring import AUC, Contest, Fold, Measure
+from sidemetric._recipes.formulation import Formulation
+from sidemetric._recipes.posing import require_taken
 from sidemetric._recipes.splits import held_out_sets
+from sidemetric._registry.plugin import name_of, spelling
 from sidemetric._solve.choice import as_solver
 from sidemetric._support.checks import whole_number
 from sidemetric._support.linalg import reciprocal
-from sidemetric._tasks.assess.evaluation import Evaluation, Outcome, Score
+from sidemetric._support.types import Floats
+from sidemetric._tasks.assess.evaluation import Evaluation, Outcome, Score, choice
 from sidemetric._tasks.assess.narrow import caveat
 from sidemetric._tasks.assess.refit import Refit, refits
 from sidemetric._tasks.attributes import axis_names
+from sidemetric._tasks.cleaning import without_copies
 from sidemetric._tasks.options import Options
 from sidemetric._tasks.rounds import screened
 from sidemetric._tasks.task import Data, Task
@@ -32,7 +37,14 @@ _FALSE_CLAIMS = 0.025
 _FEWEST_HINTS, _FEWEST_ON_A_SIDE, _FEWEST_ITEMS = 15, 5, 10
 
 
-def evaluate(X: Any, constraints: Constraint | Iterable[Constraint], *, folds: int = 5, **options: Any) -> Evaluation:
+def evaluate(
+    X: Any,
+    constraints: Constraint | Iterable[Constraint],
+    *,
+    folds: int = 5,
+    against: str | Formulation | None = None,
+    **options: Any,
+) -> Evaluation:
     """Score the metric that `learn` would give on items that it has not seen, beside Euclidean distance.
 
     Parameters
@@ -42,6 +54,8 @@ def evaluate(X: Any, constraints: Constraint | Iterable[Constraint], *, folds: i
     folds : int
         The items are split into this many parts, and each is held out in turn. Where few hints lie wholly inside a
         part, the split is repeated, up to four times.
+    against : str or Formulation, optional
+        Another formulation, such as "nonlinear", to score on the same folds. The result says which of the two to use.
     **options
         Those of `learn`.
 
@@ -50,40 +64,74 @@ def evaluate(X: Any, constraints: Constraint | Iterable[Constraint], *, folds: i
     Evaluation
         With `helped`, `verdict` and `scores`. It prints as a table.
     """
-    return evaluate_task(Task.of(X, constraints, Options.of(options)), folds=folds)
+    return evaluate_task(Task.of(X, constraints, Options.of(options)), folds=folds, against=against)
 
 
-def evaluate_task(task: Task, *, folds: int = 5) -> Evaluation:
+def evaluate_task(task: Task, *, folds: int = 5, against: str | Formulation | None = None) -> Evaluation:
     """`evaluate`, for a task."""
     folds = whole_number(folds, "folds", least=2)
     as_solver(task.options.solver)  # a wrong name is an error even if no fold can be fitted
-    task, found = screened(task), []
-    search = task.rows.wide_sparse or (isinstance(task.rows, EncodedRows) and task.rows.beside is not None)
-    for problem in _problems(task):
-        hints, rng = problem.hints[0].counted(), np.random.default_rng(task.options.random_state)
-        seen: list[dict[Measure, list[Observed]]] = [
-            {measure: [] for measure in s.measures(search=search)} for s in hints.sources
-        ]
-        stage = "evaluating" if hints.attribute is None else f"evaluating {hints.attribute}"
-        for refit in refits(problem, held_out_sets(hints, len(task.rows), folds, rng), stage):
-            fold, unit = Fold(refit.held, rng), partial(fitted_unit, hints.within(~refit.held).losses)
-            contest = Contest(fold, [refit.space, *_baselines(task, refit)], unit, task.hints[0].attribute is not None)
-            for source, parts in zip(hints.sources, seen, strict=True):
-                for measure, observed in (
-                    each for test in source.tests(fold, search=search) for each in test.observe(contest)
-                ):
-                    parts[measure].append(observed)
-        entries = [(s.name, *entry) for s, parts in zip(hints.sources, seen, strict=True) for entry in parts.items()]
-        found.append((problem, entries))
+    rival = None if against is None else replace(task.options, formulation=against)
+    for own in rival.rounds if rival else ():
+        for hints in task.hints:
+            require_taken(own.recipe, hints)
+    task = without_copies(screened(task))  # a copy of a held-out row among the training rows would give it away
+    found = [(problem, _observed(task, problem, folds)) for problem in _problems(task)]
     level = _FALSE_CLAIMS / sum(len(entries) for _, entries in found)
     scores, caveats = list[Score](), {}
     for problem, entries in found:
-        attribute = problem.hints[0].attribute
-        own, beat_chance = zip(*(_score(attribute, *entry, level=level) for entry in entries), strict=True)
-        scores += own
-        if text := caveat(problem, task.data.points.dimension, own, beat_chance):
-            caveats[attribute] = text
-    return Evaluation(tuple(scores), tuple(caveats.items()))
+        own_scores, beat_chance = zip(*(_score(entry, level) for entry in entries), strict=True)
+        scores += own_scores
+        if text := caveat(problem, task.data.points.dimension, own_scores, beat_chance):
+            caveats[problem.hints[0].attribute] = text
+    evaluation = Evaluation(tuple(scores), tuple(caveats.items()))
+    if rival is None:
+        return evaluation
+    # The same seed gives the same folds and hints, so the two are compared hint by hint.
+    other = Task(Data(task.rows, rival), task.hints)
+    theirs = [entry for problem in _problems(other) for entry in _observed(other, problem, folds)]
+    ours = [entry for _, entries in found for entry in entries]
+    names = [spelling(each.recipe) or name_of(each.recipe) for each in (task.options, rival)]
+    leads = [_lead(a, b, level) for a, b, score in zip(ours, theirs, scores, strict=True) if score.outcome != "too few"]
+    recommended, advice = choice(names[0], names[1], leads)
+    against_scores = tuple(_score(entry, level)[0] for entry in theirs)
+    return replace(evaluation, against=against_scores, recommended=recommended, _contest=(names[0], names[1], advice))
+
+
+@dataclass
+class _Entry:
+    """What the folds saw of one measure of one constraint."""
+
+    attribute: str | None
+    constraint: str
+    measure: Measure
+    parts: list[Observed] = field(default_factory=list)
+    guesses: list[Floats] = field(default_factory=list)
+
+
+def _observed(task: Task, problem: Task, folds: int) -> list[_Entry]:
+    search = task.rows.wide_sparse or (isinstance(task.rows, EncodedRows) and task.rows.beside is not None)
+    hints, rng = problem.hints[0].counted(), np.random.default_rng(task.options.random_state)
+    seen = [{m: _Entry(hints.attribute, s.name, m) for m in s.measures(search=search)} for s in hints.sources]
+    stage = "evaluating" if hints.attribute is None else f"evaluating {hints.attribute}"
+    for refit in refits(problem, held_out_sets(hints, len(task.rows), folds, rng), stage):
+        fold, unit = Fold(refit.held, rng), partial(fitted_unit, hints.within(~refit.held).losses)
+        contest = Contest(fold, [refit.space, *_baselines(task, refit)], unit, task.hints[0].attribute is not None)
+        for source, entries in zip(hints.sources, seen, strict=True):
+            for test in source.tests(fold, search=search):
+                for measure, observed in test.observe(contest):
+                    entries[measure].parts.append(observed)
+                    entries[measure].guesses += [] if (guessed := test.guessed()) is None else [guessed]
+    return [entry for entries in seen for entry in entries.values()]
+
+
+def _lead(own: _Entry, rival: _Entry, level: float) -> int:
+    """1 if the first is better beyond noise, −1 if the rival is, and otherwise 0."""
+    seen = [Observed.pooled(entry.parts) for entry in (own, rival)]
+    (ours, our_influence), (theirs, their_influence) = map(own.measure.estimate, seen)
+    error = standard_errors((our_influence - their_influence)[[LEARNED]], seen[0].rows)[0]
+    gain = own.measure.sign * (ours - theirs)[LEARNED]
+    return int(np.sign(gain)) if abs(gain) > ndtri(1 - 2 * level) * error + 1e-6 * abs(ours[LEARNED]) else 0
 
 
 def _problems(task: Task) -> Iterator[Task]:
@@ -115,10 +163,9 @@ def _baselines(task: Task, refit: Refit) -> list[Space]:
     return [Projected(task.rows, projection, projection.width) for projection in projections]
 
 
-def _score(
-    attribute: str | None, constraint: str, measure: Measure, parts: list[Observed], *, level: float
-) -> tuple[Score, bool]:
+def _score(entry: _Entry, level: float) -> tuple[Score, bool]:
     """The score, and whether it beats chance beyond noise."""
+    attribute, constraint, measure, parts = entry.attribute, entry.constraint, entry.measure, entry.parts
     if not parts:
         return Score(attribute, constraint, measure.name, 0, "too few"), False
     seen = Observed.pooled(parts)
@@ -136,7 +183,8 @@ def _score(
     won = np.delete(gains > to_win, LEARNED).all()
     outcome: Outcome = "better" if won else "worse" if gains[best] < -to_lose[best] else "unclear"
     spread = standard_errors(influence[[LEARNED]], seen.rows)[0]
-    numbers = *scores[[LEARNED, RAW, STANDARDIZED]], spread, gains[best], errors[best]
+    trivial = np.average(np.concatenate(entry.guesses), weights=seen.weights) if entry.guesses else np.nan
+    numbers = *scores[[LEARNED, RAW, STANDARDIZED]], spread, gains[best], errors[best], trivial
     return Score(attribute, constraint, measure.name, count, outcome, *map(float, numbers)), bool(
         gains[CHANCE] > to_win[CHANCE]
     )
