@@ -31,7 +31,8 @@ class Formulation(Plugin, ABC, kind="formulation"):
         What it takes; the core refuses the rest for it. The kinds of hint are "pairs", "groups", "classes",
         "comparisons" and "distances". "columns" allows ``structure="columns"``. "shrinkage" says that it reads
         `Context.shrinkage`, which the core then tunes. "prior" says that it holds A near the identity, so that a prior
-        metric can take the identity's place. "outliers" has the core set mistyped distances aside first.
+        metric can take the identity's place. "outliers" has the core deal with wild cells, copied rows and
+        mistyped distances first.
     normalized : bool
         Whether the items come standardised, unless the user says otherwise, and with a mean squared distance of 1.
         The core then fits the metric's overall size to any hints in the user's units.

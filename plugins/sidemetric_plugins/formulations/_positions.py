@@ -21,7 +21,7 @@ _AXES = 16, 10, 6, 4, 3, 2, 1
 _ROBUST = 4
 _NEARLY = 1.15
 # The radius of a place, and the distance that nearness adds between two places, in mean errors of position.
-_RADIUS, _ADDED = 1.5, 15
+_RADIUS, _ADDED = 1.5, 18
 
 
 def gives_distance(term: sm.PairLoss) -> Any:

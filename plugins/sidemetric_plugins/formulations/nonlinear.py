@@ -17,7 +17,7 @@ _MOST_SCORES = 32
 _ROUGHNESS = 0.1
 # Mean squared distances: of the columns beside the linear metric, which has about 1; of those two beside the scores,
 # which have 1; and of scores that are fitted to known distances, which the rest should hardly distort.
-_KEEP_COLUMNS, _KEEP, _PLACED = 2.0, 0.1, 10
+_KEEP_COLUMNS, _KEEP, _PLACED = 2.0, 0.1, 3
 
 
 class Nonlinear(sm.Formulation):
@@ -75,7 +75,7 @@ def _around(scores: Any, C: Any, context: sm.Context) -> sm.Problem:
         )
     W = inverse_root(C)
     U, lengths, _ = np.linalg.svd(W.T @ (C @ scores))
-    lengths = np.maximum(np.pad(lengths, (0, len(U) - len(lengths))), 3e-3 * lengths[0] or 1e-9)
+    lengths = np.maximum(np.pad(lengths, (0, len(U) - len(lengths))), 1e-2 * lengths[0] or 1e-9)
     root = (factor := W @ U * lengths) * lengths
     return sm.Problem(C, root @ root.T, estimate=factor)
 
