@@ -2,7 +2,8 @@
 
 from sidemetric._solve.closed_form import closed_form
 from sidemetric._solve.descent import descend
+from sidemetric._support.distances import squared_distances
 from sidemetric._support.linalg import inverse_root, whitening
 from sidemetric._support.memory import available_memory
 
-__all__ = ["available_memory", "closed_form", "descend", "inverse_root", "whitening"]
+__all__ = ["available_memory", "closed_form", "descend", "inverse_root", "squared_distances", "whitening"]

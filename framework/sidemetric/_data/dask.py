@@ -9,15 +9,17 @@ import dask
 import numpy as np
 
 from sidemetric._data.columns import match_columns, not_numbers, require_real, require_table
-from sidemetric._data.rows import Plan, T, require_finite
+from sidemetric._data.rows import OfPairs, Plan, T, require_finite
 from sidemetric._data.streamed import StreamedRows, within
 from sidemetric._support.blocks import row_blocks
 from sidemetric._support.errors import InputError
-from sidemetric._support.types import Block, Floats, Ints
+from sidemetric._support.types import Block, Floats, Ints, Mask
 
 # The results for about this many cells come to the client at a time, when they are not merged on the workers.
 _WAVE_CELLS = 2**25
 _MERGED_AT_ONCE = 8
+# From this many cells, pairs are summed on the workers, in at most so many tasks.
+_SUMMED_FROM, _MOST_HANDS = 2**24, 16
 
 
 class DaskRows(StreamedRows):
@@ -74,6 +76,46 @@ class DaskRows(StreamedRows):
         result: T = _computed(tasks)[0]
         return result
 
+    def sums_pairs(self, count: int) -> bool:
+        return count * self.shape[1] >= _SUMMED_FROM
+
+    def sum_pairs(self, function: OfPairs, pairs: Ints, weights: Floats) -> Floats:
+        """Each chunk deals its rows out among some tasks. A pair goes to that of its first row, which seldom moves."""
+        if not self.sums_pairs(len(pairs)) or self._has(pairs):
+            return super().sum_pairs(function, pairs, weights)
+        starts, count = np.array(self._starts), len(self._chunks)
+        chunk_of = (np.searchsorted(starts, pairs, "right") - 1).astype(np.min_scalar_type(count))
+        hands = min(count, _MOST_HANDS)
+        hand_of, wanted, sums = chunk_of[:, 0].astype(np.intp) * hands // count, [], []
+        for chosen in (np.flatnonzero(hand_of == hand) for hand in range(hands)):
+            order = np.argsort(chunks := chunk_of[chosen].ravel(), kind="stable")
+            places = np.empty(len(order), dtype=np.int32)
+            places[order] = np.arange(len(order))
+            local = (pairs[chosen].ravel() - starts[chunks])[order].astype(np.int32)
+            wanted.append(np.split(local, np.cumsum(np.bincount(chunks, minlength=count))[:-1]))
+            sums.append(partial(_summed, function, places.reshape(-1, 2), weights[chosen]))
+        dealt = [
+            dask.delayed(partial(_dealt, own, (stop - start, self.shape[1])), pure=False, nout=hands)(chunk)
+            for chunk, own, start, stop in zip(
+                self._chunks, zip(*wanted, strict=True), starts, starts[1:], strict=False
+            )
+        ]
+        tasks = [dask.delayed(each, pure=False)(*(own[hand] for own in dealt)) for hand, each in enumerate(sums)]
+        return np.asarray(sum(_computed(tasks)))
+
+    def identical(self, pairs: Ints) -> Mask:
+        if not self.sums_pairs(len(pairs)):
+            return super().identical(pairs)
+        # A few columns clear nearly every pair, and only they are sent.
+        named, same = np.zeros(len(self), dtype=bool), np.zeros(len(pairs), dtype=bool)
+        named[pairs] = True
+        few = partial(np.take, indices=np.linspace(0, self.shape[1] - 1, 4, dtype=int), axis=1)
+        cells = self.fold(lambda _: few, lambda a, b: np.concatenate([a, b]), np.flatnonzero(named))
+        ends = cells[np.cumsum(named)[pairs] - 1]
+        suspects = np.flatnonzero((ends[:, 0] == ends[:, 1]).all(axis=1))
+        same[suspects] = super().identical(pairs[suspects])
+        return same
+
     @cached_property
     def _chunks(self) -> Any:
         return self._array.to_delayed().ravel()
@@ -126,6 +168,15 @@ def _run(steps: list[tuple[Any, Callable[[Block], Any]]], shape: tuple[int, int]
         return list(results) if merge is None else reduce(merge, results)
     except InputError as error:
         return error
+
+
+def _dealt(wanted: Sequence[Ints], shape: tuple[int, int], chunk: Any) -> list[Block]:
+    block = _as_block(chunk, shape)
+    return [block[rows] for rows in wanted]
+
+
+def _summed(function: OfPairs, pairs: Any, weights: Floats, *parts: Block) -> Floats:
+    return function(partial(np.concatenate(parts).take, axis=0), pairs, weights)
 
 
 def _merged(merge: Callable[[Any, Any], Any], *results: Any) -> Any:

@@ -19,6 +19,7 @@ T = TypeVar("T")
 #: Given a block's place among the rows being read, the function to run on that block. The plan is called in this
 #: process and the function where the data is, so the function should hold only what its own block needs.
 Plan: TypeAlias = Callable[[slice], Callable[[Block], T]]
+OfPairs: TypeAlias = Callable[[Callable[[Ints], Block], Ints, Floats], Floats]
 
 
 class Rows(ABC):
@@ -91,6 +92,15 @@ class Rows(ABC):
         for start, part in self.map_blocks(checked):
             result[start : start + len(part)] = part
         return result
+
+    def sums_pairs(self, count: int) -> bool:
+        """Whether `sum_pairs` works where the data is for so many pairs, so that their rows need not be fetched."""
+        return False
+
+    def sum_pairs(self, function: OfPairs, pairs: Ints, weights: Floats) -> Floats:
+        """The sum of ``function(take, some pairs, their weights)``, where `take` gives the rows that those name."""
+        self.fetch(pairs)
+        return function(self.take, pairs, weights)
 
     def identical(self, pairs: Ints) -> Mask:
         """Whether the two rows of each pair hold the same values."""

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from sidemetric._support.distances import squared_distances
 from sidemetric._support.errors import InputError
-from sidemetric._support.nearest import squared_distances
 from sidemetric._support.types import Floats
 from sidemetric._support.wording import option
 

@@ -11,10 +11,10 @@ from sidemetric._encode.kernels import Kernel
 from sidemetric._encode.projection import Projection
 from sidemetric._support.blocks import row_blocks
 from sidemetric._support.checks import finite_number, whole_number
+from sidemetric._support.distances import squared_distances
 from sidemetric._support.errors import InputError
 from sidemetric._support.linalg import is_definite, row_norms_squared, symmetric
 from sidemetric._support.memory import require_memory
-from sidemetric._support.nearest import squared_distances
 from sidemetric._support.types import Floats
 from sidemetric._support.wording import option
 

@@ -33,17 +33,20 @@ def scatter_of_pairs(pairs: Ints, weights: Floats, points: Points) -> Matrix:
             return differences.T @ differences
         if len(pairs) > 2 * len(points):
             return _of_graph(whole, pairs, weights)
-        return _of_differences(partial(whole.take, axis=0), points.dimension, pairs, weights)
-    rows.fetch(pairs)
+        return _of_differences(points.dimension, partial(whole.take, axis=0), pairs, weights)
     if frame.kernel is None and not rows.wide_sparse and _only_picks_columns(frame):
         # The frame is then applied once, to the sum, and not to every row.
-        total = _of_differences(rows.take, rows.shape[1], pairs, weights)
+        total = rows.sum_pairs(partial(_of_differences, rows.shape[1]), pairs, weights)
         total *= np.outer(frame.scale, frame.scale)
         return total if frame.basis is None else frame.basis.T @ total @ frame.basis
-    total = np.zeros((points.dimension, points.dimension))
-    for block in row_blocks(len(pairs), points.dimension):
-        differences = points.take(pairs[block, 0])
-        differences -= points.take(pairs[block, 1])
+    return rows.sum_pairs(partial(_in_frame, frame, rows.row_cells), pairs, weights)
+
+
+def _in_frame(frame: Projection, cells: int, take: Callable[[Ints], Block], pairs: Ints, weights: Floats) -> Floats:
+    total = np.zeros((frame.width, frame.width))
+    for block in row_blocks(len(pairs), max(frame.width, cells)):
+        differences = frame(take(pairs[block, 0]))
+        differences -= frame(take(pairs[block, 1]))
         differences *= np.sqrt(weights[block, None])
         total += differences.T @ differences
     return total
@@ -67,7 +70,7 @@ def _product_blocks(count: int, width: int) -> list[slice]:
     return row_blocks(count, width, max(PRODUCT_CELLS // 2, 2 * width**2))
 
 
-def _of_differences(take: Callable[[Ints], Block], width: int, pairs: Ints, weights: Floats) -> Floats:
+def _of_differences(width: int, take: Callable[[Ints], Block], pairs: Ints, weights: Floats) -> Floats:
     """Σ w δδᵀ in float64, for rows of any dtype."""
 
     def of_block(block: slice) -> Floats:

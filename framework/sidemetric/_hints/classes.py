@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from sidemetric._encode.space import Space
 from sidemetric._hints.estimates import Observed, incidence
 from sidemetric._hints.judge import Describe, Judge
 from sidemetric._hints.scoring import ACCURACY, Contest, Fold, Measure, Test
 from sidemetric._support.blocks import row_blocks
-from sidemetric._support.nearest import nearest, smallest, squared_distances
+from sidemetric._support.distances import smallest, squared_distances
+from sidemetric._support.nearest import nearest
 from sidemetric._support.sampling import thinned
 from sidemetric._support.types import Floats, Ints
 
@@ -68,8 +68,6 @@ class Votes(Test):
 def misfits_of_classes(members: Ints, classes: Ints, judge: Judge, labels: Any) -> tuple[Floats, Describe]:
     """A labelled row should be nearer to its nearest classmates than to as many of its nearest rivals."""
     points = judge.space.take(members)
-    if not sparse.issparse(points):
-        points -= points.mean(axis=0)
     # Every class keeps some members among the references, however many rows there are.
     order = np.lexsort((judge.rng.random(len(classes)), classes))
     place = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])

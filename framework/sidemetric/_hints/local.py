@@ -8,8 +8,8 @@ from scipy import sparse
 
 from sidemetric._encode.points import Points
 from sidemetric._support.blocks import row_blocks
+from sidemetric._support.distances import smallest, squared_distances
 from sidemetric._support.linalg import row_norms_squared
-from sidemetric._support.nearest import smallest
 from sidemetric._support.sparse import SparsePoints
 from sidemetric._support.types import Floats, Ints, Matrix
 
@@ -78,33 +78,39 @@ def _search(
     for batch in chosen:
         rows, groups = members[batch], group_of[batch]
         coordinates = points.take(rows) if factor is None else points.take(rows) @ factor
-        from_block, size = _distances_among(coordinates)
+        from_block, size, doubtful = _distances_among(coordinates)
         for block in row_blocks(len(rows), len(rows), 2**18):
-            squared = from_block(block)
-            squared[np.arange(len(squared)), np.arange(block.start, block.stop)] = np.inf
-            # The batch is sorted by group, so this block's own groups lie in one run of columns.
-            first, last = np.searchsorted(groups, [groups[block.start], groups[block.stop - 1] + 1])
-            same = groups[block, None] == groups[first:last]
-            own = np.where(same, squared[:, first:last], np.inf)
-            squared[:, first:last][same] = np.inf
-            for side, values, start in zip(found, (own, squared), (first, 0), strict=True):
-                columns, least = smallest(values, k)
-                side.append((rows[block], rows[start + columns], np.maximum(least, 0) * size**2))
+            sides = _on_each_side(from_block(block), block, groups, k)
+            if any((least[:, -1] < doubtful[block]).any() for _, least in sides):
+                sides = _on_each_side(squared_distances(coordinates[block], coordinates) / size**2, block, groups, k)
+            for side, (columns, least) in zip(found, sides, strict=True):
+                side.append((rows[block], rows[columns], np.maximum(least, 0) * size**2))
     inside, outside = (Near(*map(np.concatenate, zip(*parts, strict=True))) for parts in found)
     return inside, outside
 
 
-def _distances_among(coordinates: Matrix) -> tuple[Callable[[slice], Floats], float]:
-    """The squared distances from a block of the rows to all, and the unit that they are in."""
+def _on_each_side(squared: Floats, block: slice, groups: Ints, k: int) -> list[tuple[Ints, Floats]]:
+    """For a block of a batch, the nearest rows inside each one's group and outside it, and their squared distances."""
+    squared[np.arange(len(squared)), np.arange(block.start, block.stop)] = np.inf
+    # The batch is sorted by group, so this block's own groups lie in one run of columns.
+    first, last = np.searchsorted(groups, [groups[block.start], groups[block.stop - 1] + 1])
+    same = groups[block, None] == groups[first:last]
+    columns, least = smallest(np.where(same, squared[:, first:last], np.inf), k)
+    squared[:, first:last][same] = np.inf
+    return [(first + columns, least), smallest(squared, k)]
+
+
+def _distances_among(coordinates: Matrix) -> tuple[Callable[[slice], Floats], float, Floats]:
+    """The squared distances from a block of the rows to all, their unit, and below what each row's may be spoiled."""
     if sparse.issparse(coordinates):
         ready = SparsePoints(coordinates)
-        return lambda block: ready.squared(coordinates[block]), 1.0
-    coordinates -= coordinates.mean(axis=0)
+        return lambda block: ready.squared(coordinates[block]), 1.0, np.zeros(coordinates.shape[0])
+    coordinates = coordinates - coordinates.mean(axis=0)
     # float32 is twice as fast, and its rounding hides the last-digit noise that would settle ties by chance.
     coordinates = (coordinates / (size := np.abs(coordinates).max() or 1.0)).astype(np.float32)
     norms, ones = row_norms_squared(coordinates), np.ones(len(coordinates), dtype=np.float32)
     left, right = np.column_stack([-2 * coordinates, norms, ones]), np.vstack([coordinates.T, ones, norms])
-    return lambda block: left[block] @ right, size
+    return lambda block: left[block] @ right, size, 3e-5 * norms
 
 
 def batches(group_of: Ints, rng: np.random.Generator) -> Iterator[Ints]:

@@ -8,7 +8,7 @@ from sidemetric._encode.space import Space
 from sidemetric._hints.estimates import Observed, incidence
 from sidemetric._hints.scoring import RECIPROCAL_RANK, Contest, Fold, Measure, Test
 from sidemetric._hints.term import Scatter
-from sidemetric._support.nearest import squared_distances
+from sidemetric._support.distances import squared_distances
 from sidemetric._support.sampling import thinned
 from sidemetric._support.types import Floats
 

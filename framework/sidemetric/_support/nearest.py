@@ -1,61 +1,141 @@
-"""Exact Euclidean distances and nearest neighbours, in blocks."""
+"""Exact nearest neighbours: sought by a fast product, and confirmed by true differences.
+
+‖a‖² − 2a·b + ‖b‖² loses small distances to cancellation, so it only serves as a lower bound. A query is settled once
+its k-th true distance is below the bound of every point that was not measured.
+"""
+
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from sidemetric._support.blocks import row_blocks
+from sidemetric._support.blocks import row_blocks, threaded_products
+from sidemetric._support.distances import middle_of, paired, smallest
 from sidemetric._support.linalg import row_norms_squared
 from sidemetric._support.sparse import SparsePoints
 from sidemetric._support.types import Floats, Ints, Matrix
 
-
-def squared_distances(A: Matrix, B: Matrix) -> Floats:
-    """All squared distances between the rows of A and of B, by one matrix product."""
-    if sparse.issparse(B):
-        return SparsePoints(B).squared(A)
-    squared = (-2 * A) @ B.T
-    squared += row_norms_squared(A)[:, None]
-    squared += row_norms_squared(B)
-    return np.asarray(np.maximum(squared, 0, out=squared))
-
-
-def smallest(values: Floats, k: int) -> tuple[Ints, Floats]:
-    """The columns of each row's k smallest values, in order, the first among equals, and those values.
-
-    Where a row has fewer than k finite values, the rest are infinite. Overwrites `values`.
-    """
-    if 16 < k <= values.shape[1]:
-        found = np.argsort(values, axis=1, kind="stable")[:, :k]
-        return found, np.take_along_axis(values, found, 1)
-    # For a small k, repeated argmin is several times faster than argpartition, and settles ties the same way always.
-    found, rows = np.empty((len(values), k), dtype=np.intp), np.arange(len(values))
-    least = np.empty(found.shape)
-    for rank in range(k):
-        found[:, rank] = columns = values.argmin(axis=1)
-        least[:, rank] = values[rows, columns]
-        values[rows, columns] = np.inf
-    return found, least
+_TILE, _TILE_CELLS = 2**14, 2**22
+# In so few dimensions, among so many points, a tree is faster than any product.
+_TREE_WIDTH, _TREE_PAIRS = 6, 2**24
 
 
 def nearest(points: Matrix, queries: Matrix, k: int, own: Ints | None = None) -> tuple[Ints, Floats]:
-    """Each query's k nearest points and their distances, nearest first. `own` is a point that each query must skip."""
+    """Each query's k nearest points and their distances, nearest first, and the first among equals.
+
+    `own` is a point that each query must skip.
+    """
     if sparse.issparse(points) or sparse.issparse(queries):
         return _nearest_of_sparse(sparse.csr_array(points), sparse.csr_array(queries), k, own)
-    middle = points.mean(axis=0)
-    centred = points - middle
-    half_norms = row_norms_squared(centred) / 2
-    indices, distances = np.empty((len(queries), k), dtype=np.intp), np.empty((len(queries), k))
-    for block in row_blocks(len(queries), max(len(points), k * points.shape[1]), 2**23):
-        closeness = (middle - queries[block]) @ centred.T
-        closeness += half_norms
-        if own is not None:
-            closeness[np.arange(len(closeness)), own[block]] = np.inf
-        found = smallest(closeness, k)[0]
-        # The product loses small distances to cancellation, so the winners are measured again.
-        exact = np.sqrt(row_norms_squared(points[found] - queries[block, None]))
-        order = np.lexsort((found, exact))
-        indices[block], distances[block] = np.take_along_axis(found, order, 1), np.take_along_axis(exact, order, 1)
-    return indices, distances
+    indices, squares = np.empty((len(queries), k), dtype=np.intp), np.empty((len(queries), k))
+    skipped, left = np.full(len(queries), -1) if own is None else own, np.arange(len(queries))
+    wanted = min(len(points), k + 4 + k // 16)
+    by_tree = points.shape[1] <= _TREE_WIDTH and len(points) * len(queries) >= _TREE_PAIRS
+    for dtype in (np.float32, np.float64):
+        if not len(left):
+            break
+        search = _Tree(points) if by_tree and dtype is np.float32 else _Bounds(points, queries, dtype)
+
+        def settle(rows: Ints, search: _Tree | _Bounds = search) -> Ints:
+            found, beyond = search.candidates(queries[rows], wanted)
+            indices[rows], squares[rows] = measured(points, queries[rows], found, k, skipped[rows])
+            unsure = rows[squares[rows, -1] >= beyond] if wanted < len(points) else rows[:0]
+            if unsure.size and isinstance(search, _Bounds) and search.is_last:  # these have ties, or are far out
+                for some in (unsure[part] for part in row_blocks(len(unsure), len(points))):
+                    asked, near = search.within(queries[some], squares[some, -1])
+                    exact = np.where(near == skipped[some][asked], np.inf, paired(queries[some], asked, points, near))
+                    first = np.lexsort((exact, asked))[np.searchsorted(asked, np.arange(len(some)))[:, None] + range(k)]
+                    indices[some], squares[some] = near[first], exact[first]
+            return unsure
+
+        parts = row_blocks(len(left), max(min(len(points), _TILE), 8 * wanted), _TILE_CELLS)
+        left = np.concatenate(list(threaded_products(settle, [left[part] for part in parts])))
+    return indices, np.sqrt(squares)
+
+
+def measured(points: Floats, queries: Floats, found: Ints, k: int, skipped: Ints) -> tuple[Ints, Floats]:
+    """The k nearest of the points found for each query, but for one that it skips, and their squared distances."""
+    found, exact = np.sort(found, axis=1), np.empty(found.shape)
+    for part in row_blocks(len(found), found.shape[1] * points.shape[1], 2**16):
+        exact[part] = row_norms_squared(points.take(found[part], axis=0) - queries[part, None])
+    exact[found == skipped[:, None]] = np.inf
+    order = np.argsort(exact, axis=1, kind="stable")[:, :k]
+    return np.take_along_axis(found, order, 1), np.take_along_axis(exact, order, 1)
+
+
+class _Bounds:
+    """Lower bounds on squared distances, from one product in the precision `dtype`."""
+
+    def __init__(self, points: Floats, queries: Floats, dtype: Any) -> None:
+        self._middle, self._dtype, self.is_last = middle_of(points), dtype, dtype is np.float64
+        ends = [float(each) for own in (points, queries) for each in (own.max(), -own.min())]
+        # A power of two adds no rounding, and this one rules out overflow.
+        self._size = 2.0 ** int(np.frexp(max(ends))[1])
+        self._sure = 1 - (points.shape[1] + 8) * float(np.finfo(dtype).eps)
+        self._underflow = points.shape[1] * 16 * float(np.finfo(dtype).tiny)
+        self._tiles = []
+        for tile in row_blocks(len(points), 1, _TILE):
+            own, norms = self._prepared(points[tile])
+            own[:, -1] = norms
+            self._tiles.append(own)
+
+    def _prepared(self, rows: Floats) -> tuple[Any, Floats]:
+        """The rows about the middle, with a column to spare, and a little less than their squared norms."""
+        result, centred = np.ones((len(rows), rows.shape[1] + 1), self._dtype), rows - self._middle
+        centred *= 1 / self._size
+        result[:, :-1] = centred
+        return result, self._sure * row_norms_squared(centred) - self._underflow
+
+    def candidates(self, queries: Floats, count: int) -> tuple[Ints, Floats]:
+        """For each query, the points with the least bounds, and a bound for all the others."""
+        own, norms = self._prepared(queries)
+        own[:, :-1] *= -2
+        parts = [_least(own @ tile.T, count) for tile in self._tiles]
+        found = np.hstack([columns + _TILE * number for number, (columns, _) in enumerate(parts)])
+        values = np.hstack([values for _, values in parts])
+        if len(parts) > 1:
+            columns, values = _least(values, count)
+            found = np.take_along_axis(found, columns, 1)
+        return found, (values.max(axis=1) + norms) * self._size * self._size
+
+    def within(self, queries: Floats, squares: Floats) -> tuple[Ints, Ints]:
+        """Each query and point, in order, that may be within the query's squared distance."""
+        own, norms = self._prepared(queries)
+        own[:, :-1] *= -2
+        limits = squares / self._size / self._size * (1 + 1e-12) - norms
+        near = np.hstack([own @ tile.T <= limits[:, None] for tile in self._tiles])
+        return np.divmod(np.flatnonzero(near), near.shape[1])
+
+
+class _Tree:
+    """A k-d tree, which measures by true differences."""
+
+    def __init__(self, points: Floats) -> None:
+        from scipy.spatial import KDTree
+
+        self._tree = KDTree(points)
+
+    def candidates(self, queries: Floats, count: int) -> tuple[Ints, Floats]:
+        distances, found = self._tree.query(queries, list(range(1, count + 1)))
+        return found, distances[:, -1] ** 2 * (1 - 1e-12)
+
+
+def _least(values: Any, count: int) -> tuple[Ints, Any]:
+    """The columns of each row's least values, in any order, and those values.
+
+    Columns are dealt into hands. Only the hands with the least minima can hold them, and one quick pass finds those.
+    """
+    rows, width = values.shape
+    columns = None
+    if (size := int(np.sqrt(width / count))) >= 3:
+        hands = width // size
+        minima = values[:, : size * hands].reshape(rows, size, hands).min(axis=1)
+        best = np.argpartition(minima, count - 1, axis=1)[:, None, :count]
+        dealt = (best + hands * np.arange(size)[:, None]).reshape(rows, -1)
+        columns = np.hstack([dealt, np.broadcast_to(np.arange(size * hands, width), (rows, width - size * hands))])
+        values = values.take(columns + width * np.arange(rows)[:, None])
+    chosen = np.argpartition(values, min(count, width) - 1, axis=1)[:, :count]
+    return chosen if columns is None else np.take_along_axis(columns, chosen, 1), np.take_along_axis(values, chosen, 1)
 
 
 def _nearest_of_sparse(points: Matrix, queries: Matrix, k: int, own: Ints | None) -> tuple[Ints, Floats]:
@@ -69,13 +149,4 @@ def _nearest_of_sparse(points: Matrix, queries: Matrix, k: int, own: Ints | None
     return indices, np.sqrt(squares)
 
 
-def all_distances(A: Matrix, B: Matrix) -> Floats:
-    """(A, B): every distance, with none lost to cancellation."""
-    if not (sparse.issparse(A) or sparse.issparse(B)):
-        from scipy.spatial.distance import cdist
-
-        return np.asarray(cdist(A, B))
-    A, ready, result = sparse.csr_array(A), SparsePoints(sparse.csr_array(B)), np.empty((A.shape[0], B.shape[0]))
-    for block in row_blocks(len(result), result.shape[1], 2**23):
-        result[block] = np.sqrt(ready.squared(A[block]))
-    return result
+from sidemetric._support.distances import all_distances as all_distances  # noqa: E402

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from sidemetric._model.metric import Metric, model_of
 from sidemetric._support.checks import one_of, whole_number
+from sidemetric._support.distances import middle_of
 from sidemetric._support.errors import InputError, did_you_mean, warn
 from sidemetric._support.memory import require_memory
 from sidemetric._support.nearest import nearest
@@ -19,6 +20,9 @@ _NEIGHBORS = 10
 _MOST_LLE_NEIGHBORS = 160
 # Up to this many items the dense eigensolver is quick. It needs no random start, and repeated rows cannot make it fail.
 _DENSE_UP_TO = 2000
+_RESTARTS = 100
+# Beyond this many items these methods take minutes or hours, so each runs only if this option of its own is stated.
+_SLOW_FROM, _TO_INSIST = 10_000, {"mds": "max_iter", "isomap": "eigen_solver", "lle": "eigen_solver"}
 
 
 def embed(
@@ -31,7 +35,7 @@ def embed(
     metric : Metric
     X : (n, columns) items
     method : "mds", "isomap", "lle", "laplacian" or "tsne"
-        "mds" and "isomap" hold n × n numbers, and are refused where those would not fit in memory.
+        "mds", "isomap" and "lle" are refused beyond 10,000 items, or where they would not fit in memory.
     n_components : int
     random_state : int
     **options
@@ -64,12 +68,19 @@ def embed(
         f"{method} on {count:,} items, with its tables of {count:,} × {count:,},",
         "embed a sample of the items, or use 'tsne' with its default options",
     )
+    if count > _SLOW_FROM and method in _TO_INSIST and _TO_INSIST[method] not in options:
+        usual = f"{_TO_INSIST[method]}={getattr(estimator, _TO_INSIST[method])!r}"
+        raise InputError(
+            f"{method} takes time that grows at least as the square of the items, so its limit is {_SLOW_FROM:,} and "
+            f"these are {count:,}; embed a sample, use 'laplacian' or 'tsne', or pass {usual} to run it anyway"
+        )
     points = metric.transform(rows)
     points = _without_zeros(points) if sparse.issparse(points) else np.asarray(points)
     if np.ptp(points, axis=0).max() <= 1e-12 * np.abs(points).max():
         raise InputError("the metric puts all these items at one point, so there is nothing to lay out")
     try:
-        return np.asarray(lay_out(estimator, points, options), dtype=float)
+        # scikit-learn expands squared distances about the origin.
+        return np.asarray(lay_out(estimator, points - middle_of(points), options), dtype=float)
     except ValueError as error:
         raise InputError(f"{method}: {error}") from error
 
@@ -136,7 +147,31 @@ def _laplacian(estimator: Any, points: Floats, options: dict[str, Any]) -> Any:
     if options.get("affinity", "nearest_neighbors") != "nearest_neighbors":
         return estimator.set_params(**options).fit_transform(points)
     graph = _joined(_graph(points, options.get("n_neighbors") or min(_NEIGHBORS, len(points) - 1)), points)
-    return estimator.set_params(**options | {"affinity": "precomputed"}).fit_transform((graph + graph.T) / 2)
+    estimator.set_params(**options | {"affinity": "precomputed"})
+    graph = (graph + graph.T) / 2
+    found = None if len(points) <= _DENSE_UP_TO or "eigen_solver" in options else _by_products(graph, estimator)
+    return estimator.fit_transform(graph) if found is None else found
+
+
+def _by_products(graph: Any, estimator: Any) -> Floats | None:
+    """The Laplacian's eigenvectors by Lanczos steps alone, or None if those do not settle.
+
+    scikit-learn factorises the graph, which takes cubic time unless it is as thin as a curve or a sheet. Only then are
+    these steps slow.
+    """
+    from scipy.sparse.linalg import ArpackNoConvergence, eigsh
+
+    roots, count = np.sqrt(np.asarray(graph.sum(axis=1)).ravel()), estimator.n_components + 1
+    scaled = sparse.diags_array(1 / roots) @ graph @ sparse.diags_array(1 / roots)
+    start = np.random.default_rng(estimator.random_state).normal(size=len(roots))
+    try:
+        vectors = eigsh(
+            scaled, count, which="LA", v0=start, ncv=min(2 * count + 40, len(roots)), maxiter=_RESTARTS, tol=1e-8
+        )[1]
+    except ArpackNoConvergence:
+        return None
+    layout = vectors[:, -2::-1] / roots[:, None]
+    return np.asarray(layout * np.sign(layout[np.abs(layout).argmax(axis=0), np.arange(count - 1)]))
 
 
 def _tsne(estimator: Any, points: Floats, options: dict[str, Any]) -> Any:
@@ -153,9 +188,8 @@ def _eigen_solver(points: Floats) -> str:
 
 
 def _graph(points: Floats, neighbors: int) -> Any:
-    from sklearn.neighbors import kneighbors_graph
-
-    return sparse.csr_matrix(kneighbors_graph(points, neighbors))
+    found, count = nearest(points, points, neighbors, np.arange(len(points)))[0], len(points)
+    return sparse.csr_matrix((np.ones(found.size), found.ravel(), neighbors * np.arange(count + 1)), (count, count))
 
 
 def _joined(graph: Any, points: Floats) -> Any:

@@ -138,7 +138,8 @@ class Task:
         # A table that is read in passes fetches every row that will be wanted in the first of them.
         self.rows.expect(np.union1d(marked_rows(len(self.rows)), sampled_rows(len(self.rows))))
         for term in (term for hints in self.hints for term in hints.terms if term.grouping() is None):
-            self.rows.expect(term.rows())
+            if term.kind != "pairs" or not self.rows.sums_pairs(len(term)):
+                self.rows.expect(term.rows())
 
     @classmethod
     def of(cls, X: Any, constraints: Any, options: Options, *, may_be_empty: bool = False) -> "Task":

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 import sidemetric as sm
+from sidemetric.numerics import squared_distances
 
 _MOST_ROWS, _NEAREST = 2048, 5
 # A few dissimilar pairs show the items' spread poorly, so random pairs count as this many more.
@@ -24,8 +25,7 @@ def with_implied(sums: Any, context: sm.Context, factor: Any, rates: tuple[float
     if len(rows) > _MOST_ROWS:
         return sums
     Z, own = context.coordinates(rows), np.split(ends.reshape(-1, 2), [len(listed[0])])
-    placed = (Z @ factor).astype(np.float32)
-    squared = np.add.outer(norms := np.vecdot(placed, placed), norms) - 2 * placed @ placed.T
+    squared = squared_distances(placed := Z @ factor, placed).astype(np.float32)
     more = [_nearest(squared, allowed) for allowed in _chained(own[0], own[1], len(rows))]
     random, sides = context.rng.integers(len(rows), size=(_RANDOM, 2)), []
     random = random[random[:, 0] != random[:, 1]]

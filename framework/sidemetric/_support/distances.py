@@ -1,0 +1,70 @@
+"""Euclidean distances between many rows, with none lost to cancellation."""
+
+import numpy as np
+from scipy import sparse
+
+from sidemetric._support.blocks import row_blocks
+from sidemetric._support.linalg import row_norms_squared
+from sidemetric._support.sparse import SparsePoints
+from sidemetric._support.types import Floats, Ints, Matrix
+
+
+def middle_of(points: Floats) -> Floats:
+    """A point among the rows, which a few far ones do not move."""
+    sample = points[:: len(points) // 32 + 1]
+    return np.asarray(np.sort(sample, axis=0)[len(sample) // 2], dtype=float)
+
+
+def paired(A: Floats, first: Ints, B: Floats, second: Ints) -> Floats:
+    """The squared distance from each of the first rows of A to its second row of B, by true differences."""
+    result = np.empty(len(first))
+    for part in row_blocks(len(first), A.shape[1], 2**16):
+        result[part] = row_norms_squared(np.subtract(A[first[part]], B[second[part]], dtype=float))
+    return result
+
+
+def squared_distances(A: Matrix, B: Matrix) -> Floats:
+    """(A, B): all squared distances between their rows, by one product. Those that it may spoil are measured again."""
+    if sparse.issparse(B):
+        return SparsePoints(B).squared(A)
+    if not len(B):
+        return np.empty((len(A), 0))
+    middle = middle_of(B)
+    a, b = A - middle, B - middle
+    norms = row_norms_squared(a)
+    squared = np.c_[-2 * a, norms, np.ones(len(a))] @ np.c_[b, np.ones(len(b)), row_norms_squared(b)].T
+    rows, columns = np.divmod(np.flatnonzero(squared <= 1e-5 * norms[:, None]), len(b))
+    squared[rows, columns] = paired(A, rows, B, columns)
+    return np.asarray(squared)
+
+
+def all_distances(A: Matrix, B: Matrix) -> Floats:
+    """(A, B): every distance."""
+    if not (sparse.issparse(A) or sparse.issparse(B)):
+        from scipy.spatial.distance import cdist
+
+        return np.asarray(cdist(A, B))
+    A, ready, result = sparse.csr_array(A), SparsePoints(sparse.csr_array(B)), np.empty((A.shape[0], B.shape[0]))
+    for block in row_blocks(len(result), result.shape[1], 2**23):
+        result[block] = np.sqrt(ready.squared(A[block]))
+    return result
+
+
+def smallest(values: Floats, k: int) -> tuple[Ints, Floats]:
+    """The columns of each row's k smallest values, in order, the first among equals, and those values.
+
+    Where a row has fewer than k finite values, the rest are infinite. Overwrites `values`.
+    """
+    if 16 < k <= values.shape[1]:
+        rows, columns = np.nonzero(values <= np.partition(values, k - 1, axis=1)[:, [k - 1]])
+        first = np.searchsorted(rows, np.arange(len(values)))[:, None] + np.arange(k)
+        found = columns[np.lexsort((values[rows, columns], rows))[first]]
+        return found, np.take_along_axis(values, found, 1)
+    # For a small k, repeated argmin is several times faster than argpartition, and settles ties the same way always.
+    found, rows = np.empty((len(values), k), dtype=np.intp), np.arange(len(values))
+    least = np.empty(found.shape)
+    for rank in range(k):
+        found[:, rank] = columns = values.argmin(axis=1)
+        least[:, rank] = values[rows, columns]
+        values[rows, columns] = np.inf
+    return found, least

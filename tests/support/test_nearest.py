@@ -1,0 +1,65 @@
+"""Neighbours and distances against a plain computation."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sidemetric._support import nearest as module
+from sidemetric._support.distances import smallest, squared_distances
+from sidemetric._support.nearest import nearest
+
+SHAPES = ["cloud", "one far row", "far clusters", "grid", "copies", "graded columns"]
+
+
+def cloud(seed, shape, width, scale, offset):
+    rng = np.random.default_rng(seed)
+    points = rng.normal(size=(int(rng.integers(30, 400)), width))
+    if shape == "one far row":
+        points[rng.integers(len(points))] *= 10.0 ** rng.integers(3, 40)
+    elif shape == "far clusters":
+        points += 10.0 ** rng.integers(2, 12) * rng.integers(3, size=(len(points), 1))
+    elif shape == "grid":
+        points = points.round()
+    elif shape == "copies":
+        points = points[rng.integers(8, size=len(points))]
+    elif shape == "graded columns":
+        points *= 10.0 ** rng.integers(-8, 8, width)
+    return (points + 10.0**offset) * 10.0**scale
+
+
+def plain(A, B):
+    differences = B - A[:, None]
+    return np.vecdot(differences, differences)
+
+
+clouds = st.builds(
+    cloud, st.integers(0, 10**6), st.sampled_from(SHAPES), st.integers(1, 40), st.integers(-60, 60), st.integers(-1, 12)
+)
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(clouds, st.integers(1, 25), st.booleans(), st.booleans())
+def test_neighbours_are_those_of_a_plain_computation(points, k, among, as_if_many):
+    queries, own = (points, np.arange(len(points))) if among else (points[::3] * (1 + 1e-9), None)
+    squared = plain(queries, points)
+    if among:
+        np.fill_diagonal(squared, np.inf)
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in [("_TILE", 100), ("_TILE_CELLS", 5000), ("_TREE_PAIRS", 0)] * as_if_many:
+            patch.setattr(module, name, value)
+        indices, distances = nearest(points, queries, k, own)
+    np.testing.assert_array_equal(indices, np.argsort(squared, axis=1, kind="stable")[:, :k])
+    np.testing.assert_allclose(distances**2, np.sort(squared, axis=1)[:, :k], rtol=1e-12)
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(clouds)
+def test_no_squared_distance_is_lost_to_cancellation(points):
+    np.testing.assert_allclose(squared_distances(points[::2], points), plain(points[::2], points), rtol=1e-8)
+
+
+@pytest.mark.parametrize("k", [3, 20])
+def test_the_first_among_equals_is_the_smaller(k):
+    values = np.random.default_rng(0).integers(5, size=(9, 40)).astype(float)
+    np.testing.assert_array_equal(smallest(values.copy(), k)[0], np.argsort(values, axis=1, kind="stable")[:, :k])
