@@ -9,6 +9,7 @@ from ._hints.items import Items as Items
 from ._hints.terms import PairLoss as PairLoss
 from ._hints.terms import Pull as Pull
 from ._hints.terms import Push as Push
+from ._model.adapter import Adapter as Adapter
 from ._model.load import load as load
 from ._model.metric import Metric as Metric
 from ._model.report import Report as Report
@@ -31,6 +32,7 @@ from ._support.errors import PluginError as PluginError
 from ._support.errors import SidemetricError as SidemetricError
 from ._support.errors import SidemetricWarning as SidemetricWarning
 from ._support.errors import SolverError as SolverError
+from ._tasks.adapt.adapt import adapt as adapt
 from ._tasks.assess.calibrate import calibrate as calibrate
 from ._tasks.assess.evaluate import evaluate as evaluate
 from ._tasks.assess.evaluation import Evaluation as Evaluation

@@ -12,17 +12,22 @@ from sidemetric._cli.flags import Command, FileFlags, ItemsPath, Keep, ModelPath
 from sidemetric._support.errors import InputError, counted
 
 Embedding = StrEnum("Embedding", ["mds", "isomap", "lle", "laplacian", "tsne"])
+Role = StrEnum("Role", ["queries", "documents"])
 
 
 @dataclass(frozen=True, kw_only=True)
 class Transform(Command, FileFlags):
-    """Embed items, so that plain distance is the learned one.
+    """Embed items, so that plain distance is the learned one; or apply a search adapter.
+
+    An adapter gives float32 vectors. A .npy file holds just those. A table holds the ids and one column of vectors,
+    and a .copy file is that table for PostgreSQL's COPY. Here --id may also name a file with an id on each line.
 
     \b
     Examples:
       sidemetric transform model.npz items.csv --keep species -o embedding.csv
       sidemetric transform model.npz vectors.npy -o embedding.npy
       sidemetric transform model.npz items.csv --embedding tsne -o map.csv
+      sidemetric transform adapter.npz documents.parquet --as documents -o documents.copy
     """
 
     model: ModelPath
@@ -36,6 +41,7 @@ class Transform(Command, FileFlags):
         list[str] | None,
         typer.Option(metavar="NAME=X", help="Such as n_components=3, n_neighbors=20 or random_state=1. Repeatable."),
     ] = None
+    role: Annotated[Role | None, typer.Option("--as", help="For a search adapter, what the items are.")] = None
 
     def run(self, console: Console) -> None:
         import numpy as np
@@ -46,14 +52,18 @@ class Transform(Command, FileFlags):
         from sidemetric._cli.settings import assignments
         from sidemetric._model.metric import model_of
 
-        if self.output.lower().endswith(".npz") and model_of(metric := sm.load(self.model)).beside:
+        metric = sm.load(self.model)
+        if isinstance(metric, sm.Adapter):
+            return self._adapt(metric, console)
+        if self.role is not None:
+            raise InputError(f"--as is for a search adapter, and {self.model} is a metric; leave it out")
+        if self.output.lower().endswith(".npz") and model_of(metric).beside:
             return self._write_sparse(metric, console)
         form = checked_format(self.output, [self.model, self.items], console)
         if form == "npy" and self.keep:
             raise InputError(".npy holds only numbers; to keep columns, write .csv or .parquet")
         if self.embedding_option and self.embedding is None:
             raise InputError("--embedding-option needs a method; pass --embedding too")
-        metric = sm.load(self.model)
         if model_of(metric).beside and self.embedding is None:
             raise InputError(
                 "the model has text, so its embedding is sparse and too wide for a table; write it to a .npz file, "
@@ -88,6 +98,39 @@ class Transform(Command, FileFlags):
         table = in_place() if form == "npy" else with_names()
         write_result(self.output, form, table, len(file.sheet), counted(len(axes), "axis"), console)
         return None
+
+    def _adapt(self, adapter: Any, console: Console) -> None:
+        from sidemetric._cli.embedding import carried, labels
+        from sidemetric._cli.output import checked_format, write_result
+        from sidemetric._cli.scheduler import lazy
+        from sidemetric._cli.settings import reading_of
+        from sidemetric._cli.vectors import open_vectors, rows_of
+        from sidemetric._data.open import open_rows
+        from sidemetric._model.adapter import state_of
+
+        if self.role is None:
+            raise InputError(f"{self.model} is a search adapter; pass --as queries or --as documents")
+        if self.embedding or self.embedding_option or self.missing != "error":
+            raise InputError("a search adapter takes no --embedding and no --missing; leave them out")
+        form = checked_format(self.output, [self.model, self.items, *filter(None, [self.id])], console)
+        if form == "npy" and self.keep:
+            raise InputError(".npy holds only numbers; to keep columns, write .parquet or .copy")
+        state, role = state_of(adapter), self.role.value
+        file = open_vectors(
+            self.items, role, reading_of(self), console, ids=self.id, first=self.first_row, notes=state.notes.get(role)
+        )
+        rows = rows_of(file) if self.scheduler is None else open_rows(lazy(file))
+        beside = {} if form == "npy" else {file.names.heading or "row": labels(file), **carried(file, self.keep)}
+        beside = {f"{name}_given" if name == "embedding" else name: values for name, values in beside.items()}
+
+        def blocks() -> Iterator[dict[str, Any]]:
+            for start, vectors in state.blocks(rows, role):
+                console.progress("adapting", start, len(rows))
+                yield {name: cells[start : start + len(vectors)] for name, cells in beside.items()} | {
+                    "embedding": vectors
+                }
+
+        write_result(self.output, form, blocks(), len(rows), counted(state.axes, "dimension"), console)
 
     def _write_sparse(self, metric: Any, console: Console) -> None:
         from scipy import sparse

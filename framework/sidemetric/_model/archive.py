@@ -3,6 +3,8 @@
 import json
 import math
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
@@ -29,8 +31,7 @@ _REPORT: dict[str, tuple[type, ...]] = {
 
 
 def write_model(model: Model, path: str | os.PathLike[str]) -> None:
-    """Write the file atomically."""
-    _require_path(path)
+    """Write a Metric's file."""
     entries, arrays = stored_chain(model.chain, encoded=model.encoding is not None)
     if model.encoding is not None:
         entries["encoding"], own = stored_encoding(model.encoding)
@@ -49,9 +50,15 @@ def write_model(model: Model, path: str | os.PathLike[str]) -> None:
         "calibration": model.calibration and asdict(model.calibration),
         "fingerprint": model.fingerprint,
     }
+    write_archive(path, header, {"means": model.means, "spreads": model.spreads, **arrays})
+
+
+def write_archive(path: str | os.PathLike[str], header: dict[str, Any], arrays: dict[str, Any]) -> None:
+    """Write a header and its arrays, atomically."""
+    _require_path(path)
     text = np.frombuffer(json.dumps(header).encode(), dtype=np.uint8)
     with replacing(path) as file:
-        np.savez(file, header=text, means=model.means, spreads=model.spreads, **arrays)
+        np.savez(file, header=text, **arrays)
 
 
 def report_as_json(report: Report) -> dict[str, Any]:
@@ -61,12 +68,18 @@ def report_as_json(report: Report) -> dict[str, Any]:
     return {**asdict(report), **endless, "parts": parts, "options": as_json(report.options)}
 
 
-def read_model(path: str | os.PathLike[str]) -> Model:
-    """Read a file that `write_model` wrote. Nothing in it is trusted, and nothing large is read until it is checked."""
+@contextmanager
+def read_archive(path: str | os.PathLike[str]) -> Iterator[tuple[dict[str, Any], Stored]]:
+    """A file's header and arrays. Nothing in it is trusted, and nothing large is read until it is checked."""
     _require_path(path)
     try:
         with open(path, "rb") as stream, opened(stream) as stored:
-            return _model(stored)
+            header = stored.header()
+            version = header["sidemetric_format"]
+            require(type(version) is int and version >= 1, "its format number is not a number")
+            if version > FORMAT:
+                raise InputError(f"it has format {version}, and this version reads up to {FORMAT}; upgrade sidemetric")
+            yield header, stored
     except FileNotFoundError:
         raise InputError(f"there is no model file {path}") from None
     except (IsADirectoryError, PermissionError) as error:
@@ -82,17 +95,13 @@ def _require_path(path: object) -> None:
         raise InputError(f"path is {name!r}; give the model file's name, such as 'model.npz'")
 
 
-def _model(stored: Stored) -> Model:
-    header = stored.header()
-    version = header["sidemetric_format"]
-    require(type(version) is int and version >= 1, "its format number is not a number")
-    if version > FORMAT:
-        raise InputError(f"it has format {version}, and this version reads up to {FORMAT}; upgrade sidemetric")
+def read_model(header: dict[str, Any], stored: Stored) -> Model:
+    """What `write_model` wrote."""
     axes, columns = _names(header.get("axis_names"), "axes"), header.get("columns")
     columns = None if columns is None else _names(columns, "columns")
     count = inputs = stored.length("means") if columns is None else len(columns)
     encoding, beside = None, header.get("beside", 0.0)
-    if version > 1 and "encoding" in header:
+    if header["sidemetric_format"] > 1 and "encoding" in header:
         encoding = read_encoding(stored, header["encoding"])
         count, inputs = len(encoding.blocks), len(encoding.columns)
         require(columns in (None, encoding.columns), "its encoders do not match its columns")

@@ -19,7 +19,7 @@ from sidemetric._support.types import Floats
 _LARGEST_HEADER = 2**26
 # A model's numbers hardly compress, so a large file that unpacks to this many times its size holds something else.
 _MOST_GROWTH = 100
-_FOREIGN = "it is not a sidemetric model; `sidemetric fit` and Metric.save write those"
+_FOREIGN = "it is not a sidemetric model; `sidemetric fit`, `sidemetric adapt` and `save` write those"
 _CURE = "copy it again, or fit again"
 
 

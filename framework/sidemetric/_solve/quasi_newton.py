@@ -16,8 +16,8 @@ from sidemetric._support.types import Floats
 _MEMORY = 12
 
 
-class LocalObjective(ABC):
-    """The objective in coordinates that suit the neighbourhood of one point, which is at the position `start`."""
+class Objective(ABC):
+    """A smooth function to minimise from the position `start`."""
 
     start: Floats
 
@@ -26,12 +26,16 @@ class LocalObjective(ABC):
         """The objective and its gradient."""
 
     @abstractmethod
-    def point(self, position: Floats) -> Floats:
-        """The structure's point at a position."""
-
-    @abstractmethod
     def preconditioner(self, gradient: Floats) -> Callable[[Floats], Floats]:
         """Applies the inverse of an estimate of the Hessian at the start, given the gradient there."""
+
+
+class LocalObjective(Objective):
+    """A structure's objective in coordinates that suit the neighbourhood of one point, which is at `start`."""
+
+    @abstractmethod
+    def point(self, position: Floats) -> Floats:
+        """The structure's point at a position."""
 
     @abstractmethod
     def gap_estimate(self, gradient: Floats) -> float:
@@ -51,9 +55,9 @@ def sampled_hints(weights: Floats, matrix: Any, count: int) -> tuple[Floats, Any
 
 
 class QuasiNewton:
-    """Minimises a local objective from its start. `noise` is the objective's relative rounding error."""
+    """Minimises an objective from its start. `noise` is the objective's relative rounding error."""
 
-    def __init__(self, function: LocalObjective, noise: float) -> None:
+    def __init__(self, function: Objective, noise: float) -> None:
         self._function, self._noise = function, noise
         self._history: deque[tuple[Floats, Floats, float]] = deque(maxlen=_MEMORY)
         self._size = 1.0

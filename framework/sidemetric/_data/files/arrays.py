@@ -20,7 +20,8 @@ def read_npy(file: Any, source: str) -> Sheet:
 def read_npz(file: Any, source: str, part: str | None) -> Sheet:
     """The array named `part`, or X, or the only matrix; vectors of the same length become further columns."""
     with np.load(file) as archive:
-        if {"header", "means", "spreads"} <= set(archive.files):
+        names = set(archive.files)
+        if "header" in names and (names >= {"means", "spreads"} or "queries.matrix" in names or len(names) == 1):
             raise InputError(f"{source} is a model, where a table is wanted; check the order of the arguments")
         if part is not None and part not in archive.files:
             raise InputError(

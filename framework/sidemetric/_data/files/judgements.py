@@ -1,0 +1,87 @@
+"""Reading relevance judgements: TREC qrels, BEIR's TSV, or any table of ids."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from sidemetric._data.files.sheet import Sheet
+from sidemetric._data.table.headings import words
+from sidemetric._data.table.item_names import ItemNames
+from sidemetric._support.errors import InputError, counted, listed, warn
+from sidemetric._support.types import Floats
+
+#: Headings by their words run together, the most telling first.
+ID_HEADINGS = {
+    "queries": ("queryid", "qid", "questionid", "topicid"),
+    "documents": ("documentid", "docid", "corpusid", "passageid", "docno", "pid"),
+}
+_ROLES = (
+    (*ID_HEADINGS["queries"], "query", "question", "topic"),
+    (*ID_HEADINGS["documents"], "document", "doc", "passage"),
+    ("grade", "relevance", "relevant", "rel", "score", "label", "rating", "judgement", "judgment"),
+)
+_FLAG = "--judgement-columns"
+
+
+def heading_among(sheet: Sheet, spellings: Sequence[str]) -> str | None:
+    """The first of the spellings that a sheet has, as its heading."""
+    found = {"".join(words(heading)): heading for heading in [*sheet.columns, *sheet.beside]}
+    return next((found[spelling] for spelling in spellings if spelling in found), None)
+
+
+def judgement_columns(sheet: Sheet, named: Sequence[str]) -> list[str]:
+    """The headings of the query, the document and perhaps the grade. `named` are those that the user gave."""
+    headings = list(filter(None, sheet.columns))
+    if named:
+        if len(named) not in (2, 3) or len(set(named)) < len(named):
+            raise InputError(f"{_FLAG}: name two or three columns, as in query,document,grade")
+        return [sheet.find(name, _FLAG) for name in named]
+    query, document, grade = known = [heading_among(sheet, spellings) for spellings in _ROLES]
+    rest = [heading for heading in headings if heading not in known]
+    if query and document:
+        if rest and not grade:
+            warn(
+                f"{sheet.source}: every row is taken for an answer; "
+                f"if {listed(map(repr, rest), 3)} is a grade, name it in {_FLAG}"
+            )
+        return [query, document, *filter(None, [grade])]
+    if len(headings) == 4 and not sheet.header:  # TREC's second column is unused
+        return [headings[0], *headings[2:]]
+    if len(headings) in (2, 3) and not (len(headings) == 2 and grade):
+        return [heading or rest.pop(0) for heading in known[: len(headings)]]
+    raise InputError(
+        f"{sheet.source} has {counted(len(headings), 'column')}: {listed(headings)}. Judgements are a query, a "
+        f"document and perhaps a grade, or the four columns of TREC qrels; choose them with {_FLAG}"
+    )
+
+
+def read_judgements(
+    sheet: Sheet, headings: Sequence[str], queries: ItemNames, documents: ItemNames, *, skip_unknown: bool
+) -> Floats:
+    """Rows of (query, document, grade), with row numbers for ids."""
+    table = np.ones((len(sheet), 3))
+    for column, (names, what) in enumerate(((queries, "queries"), (documents, "documents"))):
+        cells = sheet[headings[column]].text()
+        table[:, column] = names.positions(cells)
+        unknown = np.flatnonzero(table[:, column] < 0)
+        if len(unknown) and (not skip_unknown or len(unknown) == len(sheet)):
+            fault = f"among the {what}, {names.why_unknown(cells[unknown[0]], cells)}"
+            if names.ids is None:
+                fault += ", or give a file of ids to --query-id and --document-id"
+            elif len(unknown) < len(sheet):
+                fault += f"; correct it, or pass --skip-unknown to drop {counted(len(unknown), 'such judgement')}"
+            raise sheet.error(unknown[0], headings[column], fault)
+    if len(headings) == 3:
+        table[:, 2] = sheet[headings[2]].numbers()[0]
+        for row in np.flatnonzero(~(np.abs(table[:, 2]) < 1e100))[:1]:
+            fault = (
+                f"{sheet[headings[2]].text()[row]!r} is no grade; use 0 for a wrong document, and more for an answer"
+            )
+            raise sheet.error(row, headings[2], fault)
+    if negative := int((table[:, 2] < 0).sum()):  # as TREC marks spam
+        warn(f"{sheet.source}: grades below 0 are read as 0, a wrong document, in {counted(negative, 'row')}")
+    if not (known := (table[:, :2] >= 0).all(axis=1)).any():
+        raise InputError(f"no row of {sheet.source} names both a known query and a known document; check the ids")
+    if not known.all():
+        warn(f"{sheet.source}: dropped {counted(int((~known).sum()), 'judgement')} with an unknown id")
+    return np.maximum(table[known], 0)

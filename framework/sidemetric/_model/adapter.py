@@ -1,0 +1,132 @@
+"""The search adapter, and its entries in a model file."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from sidemetric._data.rows import Rows
+from sidemetric._encode.directions import Map, Maps, Vectors, directions, mapped, open_vectors, require_directions
+from sidemetric._model.archive import write_archive
+from sidemetric._model.search_report import SearchReport, read_search_report, search_report_as_json
+from sidemetric._model.steps import FORMAT
+from sidemetric._model.stored import Stored, require
+from sidemetric._support.errors import InputError
+from sidemetric._support.types import Block
+
+_SIDES = ("queries", "documents")
+
+
+@dataclass(frozen=True, eq=False)
+class Adaptation:
+    """The state of an Adapter for vectors of `width` numbers. `notes` is whatever the command line must remember."""
+
+    maps: Maps
+    width: int
+    report: SearchReport
+    notes: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def axes(self) -> int:
+        """The width of the output."""
+        return self.width if self.maps.queries is None else int(self.maps.queries.matrix.shape[1])
+
+    def function(self, rows: Rows, side: str) -> Callable[[Block], Vectors]:
+        """What to apply to each block of these "queries" or "documents"."""
+        if rows.shape[1] != self.width:
+            raise InputError(
+                f"the {side} have {rows.shape[1]:,} dimensions but the adapter takes {self.width:,}; "
+                "pass vectors from the model that it was fitted on"
+            )
+        by = getattr(self.maps, side)
+        return lambda block: mapped(by, directions(block))
+
+    def blocks(self, rows: Rows, side: str) -> Iterator[tuple[int, Vectors]]:
+        """Each block's first row and its adapted vectors."""
+        function = self.function(rows, side)
+
+        def checked(block: Block, start: int) -> tuple[int, Vectors]:
+            require_directions(side, block, start)
+            return start, function(block)
+
+        return rows.map_blocks(checked)
+
+
+class Adapter:
+    """Maps embeddings so that search finds more answers. `adapt` and `load` make these.
+
+    Both methods give float32 vectors of length 1, so cosine, inner product and Euclidean distance rank alike. They
+    read a memory map in blocks, and give a lazy array for Dask input. One vector gives one vector.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> D = np.random.default_rng(0).normal(size=(300, 8))
+    >>> Q = np.roll(D, 1, axis=1)
+    >>> adapter = sm.adapt(Q, D, [(row, row) for row in range(300)], side="query")
+    >>> int((adapter.documents(D) @ adapter.queries(Q[7])).argmax())
+    7
+    """
+
+    def __init__(self, state: Adaptation) -> None:
+        self._state = state
+
+    def __repr__(self) -> str:
+        state = self._state
+        return f"<Adapter: {state.width} to {state.axes} dimensions, {state.report.method}, side {state.report.side}>"
+
+    @property
+    def report(self) -> SearchReport:
+        """Search on held-out queries before and after, and how the fit went."""
+        return self._state.report
+
+    def queries(self, Q: Any) -> Vectors:
+        """The vectors to search with, for (n, width) embeddings of queries."""
+        return self._applied(Q, "queries")
+
+    def documents(self, D: Any) -> Vectors:
+        """The vectors to index, for (n, width) embeddings of documents. With ``side="query"``, D at length 1."""
+        return self._applied(D, "documents")
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file, atomically. It holds a mean and a matrix for each side that changes."""
+        state = self._state
+        arrays: dict[str, Vectors] = {}
+        for side in _SIDES:
+            if (by := getattr(state.maps, side)) is not None:
+                arrays |= {f"{side}.center": by.center, f"{side}.matrix": by.matrix}
+        shape = {"width": state.width, "axes": state.axes, "maps": [s for s in _SIDES if f"{s}.matrix" in arrays]}
+        header = {"adapter": shape, "report": search_report_as_json(state.report), "notes": dict(state.notes)}
+        write_archive(path, {"sidemetric_format": FORMAT, **header}, arrays)
+
+    def _applied(self, X: Any, side: str) -> Vectors:
+        single = (bool(X) and np.isscalar(X[0])) if isinstance(X, list | tuple) else getattr(X, "ndim", None) == 1
+        rows, state = open_vectors(np.asarray(X)[None] if single else X, side), self._state
+        result: Vectors = rows.map_rows(
+            state.function(rows, side), state.axes, np.float32, partial(require_directions, side)
+        )
+        return result[0] if single else result
+
+
+def state_of(adapter: Adapter) -> Adaptation:
+    """The state of an Adapter."""
+    return adapter._state
+
+
+def read_adapter(header: dict[str, Any], stored: Stored) -> Adapter:
+    """What `Adapter.save` wrote."""
+    shape, notes = header["adapter"], header.get("notes", {})
+    require(isinstance(shape, dict) and isinstance(notes, dict), "its shape or notes are missing")
+    width, axes, sides = shape.get("width"), shape.get("axes"), shape.get("maps")
+    require(type(width) is type(axes) is int and 0 < axes <= width, "its widths are bad")
+    require(sides == [*_SIDES] or (sides in ([], ["queries"]) and axes == width), "its maps do not match its widths")
+    maps = []
+    for side in sides:
+        arrays = stored.arrays({f"{side}.center": (width,), f"{side}.matrix": (width, axes)}).values()
+        require(all(np.abs(array).max() < 1e12 for array in arrays), "its numbers are too large")
+        maps.append(Map(*(array.astype(np.float32) for array in arrays)))
+    return Adapter(Adaptation(Maps(*maps), width, read_search_report(header.get("report")), notes))

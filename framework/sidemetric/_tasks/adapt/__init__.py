@@ -1,0 +1,1 @@
+"""Adapting stored embeddings to relevance judgements, for search."""

@@ -1,0 +1,68 @@
+"""Checks on what `adapt` is given."""
+
+from typing import Any
+
+import numpy as np
+
+from sidemetric._data.rows import Rows
+from sidemetric._encode.directions import check_directions, direction_blocks, open_vectors
+from sidemetric._support.checks import whole_number
+from sidemetric._support.errors import InputError, listed, warn
+from sidemetric._support.memory import require_memory
+from sidemetric._support.types import Ints
+from sidemetric._support.wording import option
+
+#: The float32 matrices of width × width that a descent holds, most of them as the history of its steps.
+_MATRICES = 80
+
+
+def opened(queries: Any, documents: Any, side: str, n_components: int | None) -> tuple[Rows, Rows]:
+    """Two tables of vectors that can be compared, and that suit the options."""
+    tables = {"queries": open_vectors(queries, "queries"), "documents": open_vectors(documents, "documents")}
+    width, other = (rows.shape[1] for rows in tables.values())
+    if width != other:
+        raise InputError(
+            f"the queries have {width:,} dimensions and the documents have {other:,}; embed both with the same model"
+        )
+    if n_components is not None:
+        if side == "query":
+            raise InputError(
+                f"{option('side', side)} leaves the documents as they are, so it takes no {option('n_components')}; "
+                "leave one of the two out"
+            )
+        if whole_number(n_components, option("n_components")) > width:
+            raise InputError(f"{option('n_components')} is {n_components} but the vectors have {width:,}; lower it")
+    require_memory(4 * _MATRICES * width**2, f"adapting {width:,} dimensions", "use a model with shorter vectors")
+    for what, rows in tables.items():
+        if not len(rows):
+            raise InputError(f"there are no {what}; give their embeddings, one in each row")
+        check_directions(what, rows)
+    return tables["queries"], tables["documents"]
+
+
+def groups_of(queries: Rows, answered: Ints, labels: Any) -> Ints:
+    """Numbers from 0 that say which answered queries are held out together: those of one label, or else equal ones."""
+    if len(left := np.setdiff1d(np.arange(len(queries)), answered)):
+        names = listed(left if queries.index is None else queries.index[left], 5)
+        warn(f"queries with no answer are left out, {len(left):,} of {len(queries):,}: {names}")
+    if labels is None:
+        # A query that a log repeats would otherwise be tested after it was learned.
+        marks = [hash(row.tobytes()) for _, block in direction_blocks(queries, answered) for row in block]
+        return _numbered(marks)
+    if np.ndim(labels := np.asarray(labels, dtype=object)) != 1 or len(labels) != len(queries):
+        raise InputError(f"groups has shape {labels.shape}; give one label for each of the {len(queries):,} queries")
+    try:
+        groups = _numbered(labels[answered])
+    except TypeError:
+        raise InputError("groups holds lists or other compound values; give each query one text or number") from None
+    for row in answered[groups < 0][:1]:
+        raise InputError(f"groups[{row}] is missing; give every query that has an answer a group")
+    if not groups.any():
+        raise InputError(f"all the queries are in one group, so none can be held out; leave {option('groups')} out")
+    return groups
+
+
+def _numbered(labels: Any) -> Ints:
+    import pandas as pd
+
+    return np.asarray(pd.factorize(np.asarray(labels))[0])
