@@ -33,10 +33,10 @@ _ROWS_AT_ONCE = 10_000
 
 def open_items(path: str, metric: Metric, flags: FileFlags, console: Console, *, need_id: bool = True) -> ItemFile:
     """A file's items, with the columns that the model was fitted on."""
+    notes = model_of(metric).notes
     console.progress(f"reading {path}", 0, None)
     sheet = read_sheet(path, reading_of(flags, metric.columns or ()))
     say_notes(console, sheet)
-    notes = model_of(metric).notes
     if flags.id is not None:
         heading = sheet.find(flags.id, "--id") if need_id else sheet.heading(flags.id)
     else:

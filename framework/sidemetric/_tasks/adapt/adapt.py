@@ -17,7 +17,7 @@ from sidemetric._support.errors import FallbackWarning, counted, warn
 from sidemetric._support.types import Ints, Progress, no_progress
 from sidemetric._support.wording import option
 from sidemetric._tasks.adapt.given import groups_of, opened
-from sidemetric._tasks.adapt.held_out import PENALTIES, cross_validate
+from sidemetric._tasks.adapt.held_out import cross_validate, penalties
 from sidemetric._tasks.adapt.training import Corpus, Training
 
 #: For the gap, with the query side alone; and for the gradient's norm as a share of the first, with both.
@@ -125,19 +125,27 @@ def _tuned(
     finding += " over the plain projection" * short
     if helped:
         verdict = f"It helped: {finding}, and by at least {100 * least:+.1f} with 95% confidence."
+        verdict += f"\nThat is for queries like these; to test new topics or users, pass {option('groups')}." * (
+            not grouped
+        )
     elif held.beats_chance:
         verdict = f"No gain shown: {finding}{', which is within noise' * int(gain > 0)}, so {kept}."
     else:
-        verdict = f"No gain shown: held-out queries find their answers no better than by chance, so {kept}. "
+        verdict = f"No gain shown: held-out queries find their answers no better than by chance, so {kept}.\n"
         verdict += "Check that the judgements name the right rows, or add more."
     if short and (change := scores[MEASURES[0]].gain) < 0:
-        verdict += f" At {counted(corpus.n_components or 0, 'dimension')}, search is {-100 * change:.1f} points worse"
+        verdict += f"\nAt {counted(corpus.n_components or 0, 'dimension')}, search is {-100 * change:.1f} points worse"
         verdict += f" than with the vectors as given; raise {option('n_components')} to lose less."
     count = int(held.groups.max()) + 1
     report = replace(report, verdict=verdict, scores=scores, queries=len(held.groups), groups=count)
     if not helped:
         return report
-    return replace(report, helped=True, penalty=PENALTIES[held.best], method="softmax" if held.best else "whitening")
+    return replace(
+        report,
+        helped=True,
+        penalty=penalties(queries.shape[1])[held.best],
+        method="softmax" if held.best else "whitening",
+    )
 
 
 def _descended(training: Training, report: SearchReport, progress: Progress) -> tuple[Maps, SearchReport]:

@@ -17,11 +17,13 @@ from sidemetric._support.types import Floats, Ints, Progress
 from sidemetric._tasks.adapt.search import search
 from sidemetric._tasks.adapt.training import Corpus, Training
 
-#: The candidates. An infinite penalty leaves the whitening as it is.
-PENALTIES = (math.inf, 48.0, 12.0, 3.0)
-# Each penalty starts where the last ended, and a ranking settles long before its objective does.
-_TRIAL_TOLERANCE, _TRIAL_STEPS = 0.03, 5
+_TRIAL_TOLERANCE = 0.03
 _FEW_QUERIES, _ENOUGH_QUERIES, _ENOUGH_GROUPS, _REPEATS = 300, 2000, 10, 20
+
+
+def penalties(width: int) -> list[float]:
+    """The candidates for λ. Infinity leaves the whitening as it is. A matrix with few entries needs less."""
+    return [math.inf, 48.0, 12.0, 3.0, *(penalty for penalty in (0.75, 0.1875) if width <= 256 * penalty)]
 
 
 @dataclass(frozen=True)
@@ -89,25 +91,28 @@ def cross_validate(
     answered, count = relevance.answered, groups.max() + 1
     # Where queries are few, each one that a fold's fit lacks would hide some of the gain.
     folds = min(count, 5 if len(answered) < _FEW_QUERIES else 3)
-    scores, seen = [], np.empty(0, np.intp)
+    tried, scores, seen = penalties(queries.shape[1]), [], np.empty(0, np.intp)
     for number, fold in enumerate(held_out_sets(None, count, folds, rng)):
         if len(seen) >= _ENOUGH_QUERIES and len(np.unique(seen)) >= _ENOUGH_GROUPS:
             break
         progress("tuning on held-out queries", number, folds)
         scored = thinned(fold[groups], rng, _ENOUGH_QUERIES)
-        candidates = _candidates(Training(corpus, queries, answered[~fold[groups]], relevance, rng))
+        candidates = _candidates(Training(corpus, queries, answered[~fold[groups]], relevance, rng), queries.shape[1])
         given = [Maps()] if corpus.n_components else []
         found = search(take_directions(queries, answered[scored]), corpus.rows, given + candidates, DEPTH)
-        found += [rng.permutation(each) for each in found[-len(PENALTIES) :]]
+        found += [rng.permutation(each) for each in found[-len(tried) :]]
         scores.append(list(map(relevance.of(answered[scored]).scores, found)))
         seen = np.append(seen, groups[scored])
-    fixed, learned, chance = np.split(np.concatenate(scores, axis=2), [-2 * len(PENALTIES), -len(PENALTIES)])
+    fixed, learned, chance = np.split(np.concatenate(scores, axis=2), [-2 * len(tried), -len(tried)])
     return HeldOut(fixed[0], fixed[-1], learned, chance, np.unique(seen, return_inverse=True)[1])
 
 
-def _candidates(training: Training) -> list[Maps]:
-    found = [training.plain(), training.whitened()]
-    for penalty in PENALTIES[1:]:
-        list(training.ranking.descend(penalty, _TRIAL_TOLERANCE, _TRIAL_STEPS))
+def _candidates(training: Training, width: int) -> list[Maps]:
+    """The fallback, and then the maps for each penalty."""
+    # Each starts where the last ended, and a ranking settles long before its objective does, so a few steps suffice.
+    # Short vectors can afford more.
+    found, steps = [training.plain(), training.whitened()], int(np.clip(2000 // width, 5, 30))
+    for penalty in penalties(width)[1:]:
+        list(training.ranking.descend(penalty, _TRIAL_TOLERANCE, steps))
         found.append(training.learned())
     return found

@@ -17,7 +17,7 @@ from sidemetric._tasks.adapt.search import Leaders
 
 #: With more judged documents than this, rivals are mined, so that an iteration stays linear in the judgements.
 MOST_SHARED = 2048
-_MINED, _BATCH, _MOST_SEARCHED = 12, 32, 2**15
+_MINED, _BATCH, _MOST_SEARCHED = 11, 32, 2**15
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,10 @@ def batches(queries: Vectors, documents: Vectors, relevance: Relevance, rng: np.
     asking, level = np.unique(np.array([relevance.queries, levels])[:, levels > 1], axis=1)
     weights = values[level - 1] / np.bincount(relevance.queries, relevance.grades)[asking]
     is_answer = np.bincount(relevance.documents, relevance.grades) > 0
-    mined = _mined(queries, documents, np.flatnonzero(is_answer), rng) if len(documents) > MOST_SHARED else None
+    mined = None
+    if len(documents) > MOST_SHARED:
+        own = np.count_nonzero(relevance.grades) // len(queries)  # which will be among the highest, and are no rivals
+        mined = _mined(queries, documents, np.flatnonzero(is_answer), _MINED + own, rng)
 
     def batch(rows: slice) -> Batch:
         own = table[asking[rows]]
@@ -57,11 +60,11 @@ def batches(queries: Vectors, documents: Vectors, relevance: Relevance, rng: np.
     return list(map(batch, spans))
 
 
-def _mined(queries: Vectors, documents: Vectors, answers: Ints, rng: np.random.Generator) -> Ints:
-    """The answers that score highest for each query. Very many are sampled, so that mining is linear too."""
+def _mined(queries: Vectors, documents: Vectors, answers: Ints, count: int, rng: np.random.Generator) -> Ints:
+    """The `count` answers that score highest for each query. Very many are sampled, so that mining is linear too."""
     found = []
     for block in row_blocks(len(queries), 1, 2048):
-        chosen, leaders = np.sort(rng.permutation(answers)[:_MOST_SEARCHED]), Leaders(queries[block], _MINED)
+        chosen, leaders = np.sort(rng.permutation(answers)[:_MOST_SEARCHED]), Leaders(queries[block], count)
         for part in row_blocks(len(chosen), documents.shape[1]):
             leaders.see(documents[chosen[part]])
         found.append(chosen[leaders.ranked()])
