@@ -35,23 +35,21 @@ class Ranking(Objective):
         self.start: Vectors = np.zeros((1 + both) * self._width**2, np.float32)
         self._penalty = self._first = 1.0
         self._moments = np.array([np.einsum("ij,ij->j", each, each) / len(each) for each in (queries, documents)])
+        self._mixing = np.array([[1, APART], [1, -APART]] if both else [[1]], np.float32)
         self._scaling = unit(self._moments.copy())
 
     def matrices(self, position: Vectors) -> tuple[Vectors, Vectors]:
         """The queries' matrix, and with `both`, the documents'."""
-        parts = position.reshape(-1, self._width, self._width)
-        shared = parts[0] + np.eye(self._width, dtype=position.dtype)
-        if not self._both:
-            return shared, shared
-        sides = self._same_scale(np.stack([parts[0] + APART * parts[1], parts[0] - APART * parts[1]]))
-        sides += np.eye(self._width, dtype=position.dtype)
-        return sides[0], sides[1]
+        sides = self._mixing @ position.reshape(len(self._mixing), -1)
+        self._keep_scale(sides)
+        sides[:, :: self._width + 1] += 1
+        return sides[0].reshape(self._width, -1), sides[-1].reshape(self._width, -1)
 
-    def _same_scale(self, sides: Vectors) -> Vectors:
-        """Take from a change to each side's matrix the part that scales its vectors as a whole, in place."""
-        diagonals = np.einsum("kii->ki", sides)
-        diagonals -= np.vecdot(diagonals, self._scaling)[:, None] * self._scaling
-        return sides
+    def _keep_scale(self, sides: Vectors) -> None:
+        """With `both`, take from a flat change to each side's matrix the part that scales its vectors as a whole."""
+        if self._both:
+            diagonals = sides[:, :: self._width + 1]
+            diagonals -= np.vecdot(diagonals, self._scaling)[:, None] * self._scaling
 
     def __call__(self, position: Vectors) -> tuple[float, Vectors]:
         on_queries, on_documents = self.matrices(position)
@@ -60,21 +58,19 @@ class Ranking(Objective):
             documents = documents @ on_documents
             documents /= (sizes := _sizes(documents))
             pulls = np.zeros_like(documents)
-        value, self._curvature, gradient = 0.0, 0.0, np.zeros_like(on_queries)
+        value, self._curvature, sides = 0.0, 0.0, np.zeros((len(self._mixing), *on_queries.shape), position.dtype)
         parts = threaded_products(partial(self._batch, on_queries, documents), self._batches)
         for batch, (loss, curvature, own, pull) in zip(self._batches, parts, strict=True):
             value, self._curvature = value + loss, self._curvature + curvature
-            gradient += own
+            sides[0] += own
             if self._both:
                 pulls[batch.documents] += pull
-        if self._both:
-            theirs = sum(
-                self._documents[rows].T @ _before_scaling(pulls[rows], documents[rows], sizes[rows])
-                for rows in row_blocks(*documents.shape)
-            )
-            gradient, theirs = self._same_scale(np.stack([gradient, theirs]))
-            gradient = np.stack([gradient + theirs, APART * (gradient - theirs)])
-        return value + self._penalty / 2 * _squared(position), gradient.ravel() + self._penalty * position
+        for rows in row_blocks(*documents.shape) if self._both else ():
+            sides[1] += self._documents[rows].T @ _before_scaling(pulls[rows], documents[rows], sizes[rows])
+        self._keep_scale(flat := sides.reshape(len(sides), -1))
+        gradient = (self._mixing.T @ flat).ravel()
+        gradient += self._penalty * position
+        return value + self._penalty / 2 * _squared(position), gradient
 
     def _batch(self, matrix: Vectors, documents: Vectors, batch: Batch) -> tuple[float, float, Vectors, Vectors | None]:
         """A batch's loss and curvature, and its gradients in the queries' matrix and in the mapped documents."""
@@ -142,5 +138,7 @@ def _sizes(vectors: Vectors) -> Vectors:
 
 
 def _before_scaling(gradient: Vectors, scaled: Vectors, sizes: Vectors) -> Vectors:
-    """A gradient in unit vectors, as one in the vectors that were divided by `sizes` to give them."""
-    return np.asarray((gradient - scaled * np.vecdot(gradient, scaled)[:, None]) / sizes)
+    """Turn a gradient in `scaled` vectors into one in those that were divided by `sizes`, in place."""
+    gradient -= scaled * np.vecdot(gradient, scaled)[:, None]
+    gradient /= sizes
+    return gradient
