@@ -13,6 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from distributed import LocalCluster
 
 import sidemetric as sm
 from searches import styled
@@ -51,12 +52,16 @@ def _files(run):
         (ADAPT, "query-id\tcorpus-id\tscore\n", "q{}\td{}\t{}"),
         (ADAPT, "Relevance,when,Doc ID,query,Query ID\n", "{2},monday,d{1},why,q{0}"),
         (ADAPT, "", "q{},d{},{}"),
+        (ADAPT, "", "q{} 0 d{}\t{}"),
+        (f"{ADAPT} --document-id pages.txt", "", "q{} 0 <a,b|{}> {}"),
+        ("adapt q.parquet d.npy --id _id", "", "q{},{},{}"),
         (f"{ADAPT} --judgement-columns a,b,c", "c;b;a\n", "{2};d{1};q{0}"),
         ("adapt q.npy d.npy", "", "{} 0 {} {}"),
         ("adapt q.npy d.npy --query-id q.txt --document-id d.txt", "", "q{}  0  d{}  {} "),
     ],
 )
 def test_every_format_gives_what_the_library_does(run, expected, files, header, form):
+    lines("pages.txt", "<a,b|{}>", zip(range(150)))
     lines("judged", form, header=header)
     result = run(f"{files} judged -o a.npz --json")
     assert "225 answers and 75 negatives" in result.err
@@ -101,8 +106,10 @@ def test_what_is_left_out_is_said(run):
     ("line", "message"),
     [
         ("adapt d.parquet q.parquet qrels.txt -o b.npz", "among the queries, no item has the id 'q0'"),
-        ("adapt q.npy d.npy qrels.txt -o b.npz", "give a file of ids to --query-id"),
+        ("adapt q.npy d.npy qrels.txt -o b.npz", "--query-id takes a column or a file"),
         ("adapt q.npy d.npy qrels.txt --query-id short.csv -o b.npz", "has 1 line but q.npy has 150 rows"),
+        ("adapt words.csv d.parquet qrels.txt -o b.npz", "words.csv holds no embeddings"),
+        (f"{ADAPT} qrels.txt --id name -o b.npz", "has no column 'name'"),
         (f"{ADAPT} ranked.csv -o b.npz", "has 6 columns"),
         (f"{ADAPT} words.csv -o b.npz", "line 2, column 'grade': 'good' is no grade"),
         (f"{ADAPT} qrels.txt -o b.npz --side query --n-components 4", "--side query leaves the documents"),
@@ -127,6 +134,14 @@ def test_bad_input_is_named_and_nothing_is_written(run, expected, line, message)
     pq.write_table(pa.table({"id": [f"d{row}" for row in range(150)], "v": [*D[:-1], D[-1, :3]]}), "ragged.parquet")
     result = run(line, short="q0\n", ranked="q1 Q0 d1 1 0.9 tag\n" * 3, words="query,document,grade\nq1,d1,good\n")
     assert (result.code, message in result.err, list(Path().glob("*b.np*"))) == (2, True, []), result.err
+
+
+def test_transform_runs_on_a_cluster(run, expected):
+    expected.save("a.npz")
+    quiet = {"dashboard_address": None, "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"}}
+    with LocalCluster(host="127.0.0.1", n_workers=1, processes=False, protocol="tcp://", **quiet) as cluster:
+        assert run(f"transform a.npz d.npy --as documents -o out.npy --scheduler {cluster.scheduler_address}").code == 0
+    np.testing.assert_allclose(np.load("out.npy"), expected.documents(D), atol=1e-6)
 
 
 def test_transform_writes_float32_vectors(run, expected):

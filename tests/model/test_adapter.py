@@ -8,6 +8,7 @@ from pathlib import Path
 
 import dask.array
 import numpy as np
+import pandas as pd
 import pytest
 
 import sidemetric as sm
@@ -97,6 +98,15 @@ def test_one_vector_gives_one_and_bad_ones_are_named(adapter):
         adapter.documents(adapter.documents(D))
     with pytest.raises(sm.InputError, match="row 0 of the queries, counting from 0, is all zeros"):
         adapter.queries(np.zeros(16))
+
+
+def test_reordered_columns_are_refused(tmp_path):
+    queries, documents = (pd.DataFrame(X).add_prefix("e") for X in (Q, D))
+    sm.adapt(queries, documents, RELEVANT, side="query").save(tmp_path / "adapter.npz")
+    with pytest.raises(sm.InputError, match="the queries have their columns in another order; put them as e0, e1"):
+        sm.load(tmp_path / "adapter.npz").queries(queries.sort_index(axis=1))
+    with pytest.raises(sm.InputError, match="the documents have their columns in another order"):
+        sm.adapt(queries, documents.sort_index(axis=1), RELEVANT)
 
 
 def test_an_adapter_is_no_metric(adapter):

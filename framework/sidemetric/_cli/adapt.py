@@ -41,7 +41,7 @@ class Adapt(Command):
     ] = None
     id: Annotated[
         str | None,
-        Option("--id", metavar="COLUMN", help="The ids in both files. By default a column such as id, or row numbers."),
+        Option("--id", metavar="COLUMN", help="The column of ids. By default one such as id, or else row numbers."),
     ] = None
     query_id: Annotated[
         str | None, Option(metavar=_IDS, help="The ids of QUERIES: a column, or a file with one on each line.")
@@ -73,8 +73,12 @@ class Adapt(Command):
         check_output(self.output, filter(None, inputs))
         if self.output in ("-", "") or self.output.lower().endswith((".csv", ".tsv", ".parquet", ".npy", ".copy")):
             raise InputError(f"-o {self.output}: adapt writes a model, so name a file such as adapter.npz")
+        if self.id is not None and self.first_row is not None:
+            raise InputError("--first-row numbers the rows and --id names them; pass only one")
         asked = self._vectors(self.queries, "queries", self.query_id, console)
         stored = self._vectors(self.documents, "documents", self.document_id, console)
+        if self.id is not None and asked.sheet.heading(self.id) is None:
+            stored.sheet.find(self.id, "--id")
         relevance, labels = self._relevance(asked.names, stored.names, console), None
         if self.groups is not None:
             heading = column_or_file(asked.sheet, self.groups, "the groups", "group")
@@ -95,16 +99,21 @@ class Adapt(Command):
         from sidemetric._cli.vectors import open_vectors
         from sidemetric._data.files.sheet import Reading
 
-        ids, first, columns = ids or self.id, self.first_row, self.columns or ()
         groups = self.groups if role == "queries" else None
-        file = open_vectors(path, role, Reading(), console, ids=ids, first=first, columns=columns, groups=groups)
-        named = f"row number, from {first or 0}" if file.names.ids is None else repr(ids or file.names.heading)
-        console.say(f"{role.title():12}{len(file.sheet):,} × {len(file.features):,} in {path}, named by {named}")
-        return file
+        return open_vectors(
+            path,
+            role,
+            Reading(),
+            console,
+            ids=ids,
+            first=self.first_row,
+            columns=self.columns or (),
+            groups=groups,
+            notes={"id": self.id},
+        )
 
     def _relevance(self, queries: Any, documents: Any, console: Console) -> Any:
-        from sidemetric._data.files.judgements import judgement_columns, read_judgements
-        from sidemetric._data.files.read import read_sheet
+        from sidemetric._data.files.judgements import judgement_columns, judgement_sheet, read_judgements
         from sidemetric._data.files.sheet import Reading
         from sidemetric._hints.relevance import Relevance
 
@@ -112,7 +121,7 @@ class Adapt(Command):
         reading = Reading(
             expected=named, is_item=lambda cell: max(queries.position(cell), documents.position(cell)) >= 0
         )
-        sheet = read_sheet(self.judgements, reading)
+        sheet = judgement_sheet(self.judgements, reading)
         for note in sheet.notes:
             console.say(f"{sheet.source}: {note}")
         headings = judgement_columns(sheet, named)

@@ -20,7 +20,7 @@ from sidemetric._data.files.sheet import Reading, Sheet
 from sidemetric._data.open import open_rows
 from sidemetric._data.rows import Rows
 from sidemetric._data.typed.column import Column
-from sidemetric._support.errors import InputError, counted, listed
+from sidemetric._support.errors import InputError, counted, did_you_mean, listed
 
 
 def open_vectors(
@@ -39,7 +39,7 @@ def open_vectors(
     console.progress(f"reading {path}", 0, None)
     sheet = read_sheet(path, replace(reading, expected=()))
     say_notes(console, sheet)
-    notes = notes if isinstance(notes, dict) else {}
+    notes = notes or {}
     heading = None
     if ids is not None:
         heading = column_or_file(sheet, ids, "the ids", "id")
@@ -51,8 +51,14 @@ def open_vectors(
         columns = list(map(str, used))
     if not columns and len(sheet.vectors) > 1:
         raise InputError(f"{sheet.source} has vectors in {listed(sheet.vectors)}; keep one, or give `adapt` --columns")
+    if not (columns or sheet.vectors) and sum(column.is_numeric() for column in sheet.columns.values()) < 2:
+        raise InputError(
+            f"{sheet.source} holds no embeddings; give a vector of numbers in each row, and embed texts first"
+        )
     taken = {name: "no vector" for name in (heading, groups and sheet.heading(groups)) if name is not None}
     chosen = features.choose(sheet, taken, columns or list(sheet.vectors))[0]
+    named = f"row number, from {first or 0}" if heading is None else repr(ids or heading) if heading else "its index"
+    console.say(f"{role.title():12}{len(sheet):,} × {len(chosen):,} in {path}, named by {named}")
     return ItemFile(sheet, item_names(sheet, heading, first), chosen)
 
 
@@ -65,8 +71,13 @@ def _id_heading(sheet: Sheet, role: str) -> str | None:
 
 def column_or_file(sheet: Sheet, name: str, what: str, heading: str) -> str:
     """The heading of a column. If `name` is a file with a line for each row, the sheet gains it as `heading`."""
-    if sheet.heading(name) is not None or not os.path.isfile(name):
-        return sheet.find(name, f"{what}, as there is no such file")
+    if (found := sheet.heading(name)) is not None:
+        return found
+    if not os.path.isfile(name):
+        near = did_you_mean(name, sheet.columns)
+        raise InputError(
+            f"{sheet.source} has no column {name!r}{near}, and no file has that name; say where {what} are"
+        )
     if name.endswith(".npy"):
         cells = [cell for column in read_sheet(name, Reading()).columns.values() for cell in column.text()]
     else:
@@ -98,4 +109,6 @@ def rows_of(file: ItemFile) -> Rows:
         return ListRows(sheet, lists[0])
     if file.streams:
         return open_rows(sheet.dataset, file.features)
-    return ArrayRows(file.matrix() if file.array is None else file.array)
+    return ArrayRows(
+        file.matrix() if file.array is None else file.array, tuple(file.features) if sheet.header else None
+    )

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from sidemetric._data.open import open_rows
 from sidemetric._data.rows import Rows
-from sidemetric._support.errors import InputError
+from sidemetric._support.errors import InputError, listed
 from sidemetric._support.linalg import dense
 from sidemetric._support.types import Block, Ints
 
@@ -24,6 +24,17 @@ def open_vectors(X: Any, what: str) -> Rows:
         return open_rows(X)
     except InputError as error:
         raise InputError(f"the {what} must be embeddings, one in each row: {error}") from None
+
+
+def require_same_order(columns: Any, expected: Any, what: str) -> None:
+    """Dimensions go by position, so refuse columns whose names show that they were reordered."""
+    if (
+        columns
+        and isinstance(expected, list | tuple)
+        and [*columns] != [*expected]
+        and {*columns} == {*map(str, expected)}
+    ):
+        raise InputError(f"the {what} have their columns in another order; put them as {listed(expected, 4)}")
 
 
 def unit(vectors: Vectors) -> Vectors:

@@ -1,5 +1,6 @@
 """Relevance judgements: which documents answer which query, and how well a search finds them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -90,6 +91,8 @@ def _discounts(ranks: Ints) -> Floats:
 def _table(relevant: Any) -> Floats:
     if sparse.issparse(relevant) or getattr(relevant, "dtype", None) == np.bool_:
         raise InputError(f"relevant is a matrix of queries × documents; {_FORM}, as numpy.argwhere does")
+    if isinstance(relevant, list | tuple | set | Iterator):
+        relevant = [(*row, 1) if isinstance(row, list | tuple) and len(row) == 2 else row for row in relevant]
     try:
         table = as_floats(relevant, "relevant")
     except InputError as error:

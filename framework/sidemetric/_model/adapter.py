@@ -9,7 +9,16 @@ from typing import Any
 import numpy as np
 
 from sidemetric._data.rows import Rows
-from sidemetric._encode.directions import Map, Maps, Vectors, directions, mapped, open_vectors, require_directions
+from sidemetric._encode.directions import (
+    Map,
+    Maps,
+    Vectors,
+    directions,
+    mapped,
+    open_vectors,
+    require_directions,
+    require_same_order,
+)
 from sidemetric._model.archive import write_archive
 from sidemetric._model.search_report import SearchReport, read_search_report, search_report_as_json
 from sidemetric._model.steps import FORMAT
@@ -22,7 +31,7 @@ _SIDES = ("queries", "documents")
 
 @dataclass(frozen=True, eq=False)
 class Adaptation:
-    """The state of an Adapter for vectors of `width` numbers. `notes` is whatever the command line must remember."""
+    """The state of an Adapter for vectors of `width` numbers. `notes` say how each side's table was laid out."""
 
     maps: Maps
     width: int
@@ -41,6 +50,7 @@ class Adaptation:
                 f"the {side} have {rows.shape[1]:,} dimensions but the adapter takes {self.width:,}; "
                 "pass vectors from the model that it was fitted on"
             )
+        require_same_order(rows.columns, self.notes.get(side, {}).get("columns"), side)
         by = getattr(self.maps, side)
         return lambda block: mapped(by, directions(block))
 
@@ -121,6 +131,7 @@ def read_adapter(header: dict[str, Any], stored: Stored) -> Adapter:
     """What `Adapter.save` wrote."""
     shape, notes = header["adapter"], header.get("notes", {})
     require(isinstance(shape, dict) and isinstance(notes, dict), "its shape or notes are missing")
+    require(all(isinstance(own, dict) for own in notes.values()), "its notes are bad")
     width, axes, sides = shape.get("width"), shape.get("axes"), shape.get("maps")
     require(type(width) is type(axes) is int and 0 < axes <= width, "its widths are bad")
     require(sides == [*_SIDES] or (sides in ([], ["queries"]) and axes == width), "its maps do not match its widths")

@@ -158,7 +158,7 @@ def test_doubtful_judgements_are_named():
     with pytest.warns(sm.SidemetricWarning, match="no answer are left out, 2 of 300: 7, 299"):
         assert sm.adapt(Q, D, graded[:-1]).report.queries == 298
     with pytest.warns(sm.SidemetricWarning, match="highest grade is used for 1 pair"):
-        assert sm.adapt(Q, D, [*graded, (7, 7, 2)]).report.queries == 300
+        assert sm.adapt(Q, D, iter([*graded, (7, 7)])).report.queries == 300
 
 
 def spoilt(row, value):

@@ -27,7 +27,7 @@ class ListRows(StreamedRows):
         start, width = 0, self.shape[1]
         for lists in self._batches():
             for row in np.flatnonzero(pc.list_value_length(lists).fill_null(0).to_numpy() != width)[:1]:
-                fault = f"the cell does not have {width:,} numbers as the first has; embed it again, or leave it out"
+                fault = f"the cell does not have {width:,} numbers; embed it again, or leave it out"
                 raise self._sheet.error(start + row, self._heading, fault)
             span, local = within(rows, start, start + len(lists))
             start += len(lists)

@@ -1,10 +1,15 @@
 """Reading relevance judgements: TREC qrels, BEIR's TSV, or any table of ids."""
 
+import os
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from sidemetric._data.files.sheet import Sheet
+from sidemetric._data.files.delimited import read_delimited
+from sidemetric._data.files.read import read_sheet
+from sidemetric._data.files.sheet import Reading, Sheet
 from sidemetric._data.table.headings import words
 from sidemetric._data.table.item_names import ItemNames
 from sidemetric._support.errors import InputError, counted, listed, warn
@@ -20,6 +25,7 @@ _ROLES = (
     (*ID_HEADINGS["documents"], "document", "doc", "passage"),
     ("grade", "relevance", "relevant", "rel", "score", "label", "rating", "judgement", "judgment"),
 )
+_QRELS = re.compile(rb"\S*[^\s,;][ \t]+(Q0|\d+)[ \t]+\S*[^\s,;][ \t]+-?\d+\s*")
 _FLAG = "--judgement-columns"
 
 
@@ -27,6 +33,16 @@ def heading_among(sheet: Sheet, spellings: Sequence[str]) -> str | None:
     """The first of the spellings that a sheet has, as its heading."""
     found = {"".join(words(heading)): heading for heading in [*sheet.columns, *sheet.beside]}
     return next((found[spelling] for spelling in spellings if spelling in found), None)
+
+
+def judgement_sheet(name: str, reading: Reading) -> Sheet:
+    """The table in a file. Qrels are split at any spaces and tabs, since their ids may hold commas and bars."""
+    if os.path.isfile(name) and os.access(name, os.R_OK) and not reading.expected:
+        with open(name, "rb") as stream:
+            if _QRELS.fullmatch(first := stream.readline(1000)):
+                data = (first + stream.read()).replace(b"\t", b" ")
+                return read_delimited(data, name, replace(reading, delimiter=" ", header_line=0))
+    return read_sheet(name, reading)
 
 
 def judgement_columns(sheet: Sheet, named: Sequence[str]) -> list[str]:
@@ -60,14 +76,15 @@ def read_judgements(
 ) -> Floats:
     """Rows of (query, document, grade), with row numbers for ids."""
     table = np.ones((len(sheet), 3))
-    for column, (names, what) in enumerate(((queries, "queries"), (documents, "documents"))):
+    sides = (queries, "queries", "--query-id"), (documents, "documents", "--document-id")
+    for column, (names, what, flag) in enumerate(sides):
         cells = sheet[headings[column]].text()
         table[:, column] = names.positions(cells)
         unknown = np.flatnonzero(table[:, column] < 0)
         if len(unknown) and (not skip_unknown or len(unknown) == len(sheet)):
             fault = f"among the {what}, {names.why_unknown(cells[unknown[0]], cells)}"
             if names.ids is None:
-                fault += ", or give a file of ids to --query-id and --document-id"
+                fault += f". {flag} takes a column or a file of ids"
             elif len(unknown) < len(sheet):
                 fault += f"; correct it, or pass --skip-unknown to drop {counted(len(unknown), 'such judgement')}"
             raise sheet.error(unknown[0], headings[column], fault)

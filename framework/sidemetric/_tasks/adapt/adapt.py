@@ -95,7 +95,8 @@ def adaptation(
         maps = training.whitened()
     else:
         maps, report = _descended(training, report, progress)
-    return Adaptation(maps, queries.shape[1], replace(report, seconds=time.perf_counter() - started))
+    notes = {"queries": {"columns": queries.columns}, "documents": {"columns": documents.columns}}
+    return Adaptation(maps, queries.shape[1], replace(report, seconds=time.perf_counter() - started), notes)
 
 
 def _tuned(

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from sidemetric._data.rows import Rows
-from sidemetric._encode.directions import check_directions, direction_blocks, open_vectors
+from sidemetric._encode.directions import check_directions, direction_blocks, open_vectors, require_same_order
 from sidemetric._support.checks import whole_number
 from sidemetric._support.errors import InputError, listed, warn
 from sidemetric._support.memory import require_memory
@@ -24,6 +24,7 @@ def opened(queries: Any, documents: Any, side: str, n_components: int | None) ->
         raise InputError(
             f"the queries have {width:,} dimensions and the documents have {other:,}; embed both with the same model"
         )
+    require_same_order(tables["documents"].columns, tables["queries"].columns, "documents")
     if n_components is not None:
         if side == "query":
             raise InputError(

@@ -45,7 +45,7 @@ def batches(queries: Vectors, documents: Vectors, relevance: Relevance, rng: np.
     is_answer = np.bincount(relevance.documents, relevance.grades) > 0
     mined = None
     if len(documents) > MOST_SHARED:
-        own = np.count_nonzero(relevance.grades) // len(queries)  # which will be among the highest, and are no rivals
+        own = int((levels > 1).sum()) // len(queries)  # answers, which will be among the highest but are no rivals
         mined = _mined(queries, documents, np.flatnonzero(is_answer), _MINED + own, rng)
 
     def batch(rows: slice) -> Batch:
