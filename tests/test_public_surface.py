@@ -34,7 +34,16 @@ def describe(path, thing):
         yield f"{path}: {', '.join(base.__name__ for base in thing.__bases__)}"
     else:
         # Users receive these and never build them.
-        made_by_core = thing in (sm.Metric, sm.Items, sm.Context, sm.Report, sm.Problem, sm.Comparison, sm.Evaluation)
+        made_by_core = thing in (
+            sm.Adapter,
+            sm.Metric,
+            sm.Items,
+            sm.Context,
+            sm.Report,
+            sm.Problem,
+            sm.Comparison,
+            sm.Evaluation,
+        )
         yield path + ("" if made_by_core else signature(thing))
         ours = [base for base in thing.__mro__ if base.__module__.startswith("sidemetric")]
         names = {name for base in ours for name in vars(base)}

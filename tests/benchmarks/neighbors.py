@@ -13,7 +13,9 @@ from sidemetric._support.nearest import nearest
 
 def clustered(rows, columns, clusters):
     rng = np.random.default_rng(0)
-    return rng.normal(size=(rows, columns)) + 0.7 * rng.normal(size=(clusters, columns))[rng.integers(clusters, size=rows)]
+    return (
+        rng.normal(size=(rows, columns)) + 0.7 * rng.normal(size=(clusters, columns))[rng.integers(clusters, size=rows)]
+    )
 
 
 def exact():

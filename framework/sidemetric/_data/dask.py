@@ -9,7 +9,7 @@ import dask
 import numpy as np
 
 from sidemetric._data.columns import match_columns, not_numbers, require_real, require_table
-from sidemetric._data.rows import OfPairs, Plan, T, require_finite
+from sidemetric._data.rows import Check, OfPairs, Plan, T, require_finite
 from sidemetric._data.streamed import StreamedRows, within
 from sidemetric._support.blocks import row_blocks
 from sidemetric._support.errors import InputError
@@ -42,18 +42,20 @@ class DaskRows(StreamedRows):
     def labels(self) -> Any:
         return None if self._frame is None else self._frame.index.compute()
 
-    def map_rows(self, function: Callable[[Block], Floats], width: int) -> Any:
+    def map_rows(
+        self, function: Callable[[Block], Floats], width: int, dtype: Any = float, check: Check | None = None
+    ) -> Any:
         columns, starts, column_count = self.columns, self._starts, self.shape[1]
 
         def embed(chunk: Any, block_id: tuple[int, int]) -> Floats:
             start, stop = starts[block_id[0] : block_id[0] + 2]
             if start == stop:
-                return np.empty((0, width))
+                return np.empty((0, width), dtype)
             block = _as_block(chunk, (stop - start, column_count))
-            require_finite(block, start, columns)
+            (check or require_finite)(block, start, columns)
             return function(block)
 
-        return self._array.map_blocks(embed, chunks=(self._array.chunks[0], (width,)), meta=np.empty((0, 0)))
+        return self._array.map_blocks(embed, chunks=(self._array.chunks[0], (width,)), meta=np.empty((0, 0), dtype))
 
     def _stream(self, plan: Plan[T], rows: Ints | None) -> Iterator[T]:
         waves: list[list[Any]] = [[]]

@@ -20,6 +20,8 @@ T = TypeVar("T")
 #: process and the function where the data is, so the function should hold only what its own block needs.
 Plan: TypeAlias = Callable[[slice], Callable[[Block], T]]
 OfPairs: TypeAlias = Callable[[Callable[[Ints], Block], Ints, Floats], Floats]
+#: Given a block, the number of its first row and the columns' names, raises an InputError if it cannot be used.
+Check: TypeAlias = Callable[[Block, int, tuple[str, ...] | None], None]
 
 
 class Rows(ABC):
@@ -80,13 +82,16 @@ class Rows(ABC):
         """``function(block, number of its first row)`` for each block, in order, run where the data is."""
         return self.scan(lambda span: lambda block: function(block, span.start))
 
-    def map_rows(self, function: Callable[[Block], Floats], width: int) -> Any:
-        """The n × `width` array of `function` applied to each block, which is first checked to be finite."""
-        require_memory(8 * len(self) * width, f"a result of {len(self):,} × {width:,}", "pass fewer rows at a time")
-        columns, result = self.columns, np.empty((len(self), width))
+    def map_rows(
+        self, function: Callable[[Block], Floats], width: int, dtype: Any = float, check: Check | None = None
+    ) -> Any:
+        """The n × `width` array of `function` applied to each block, which must first pass `check`, or be finite."""
+        size = np.dtype(dtype).itemsize * len(self) * width
+        require_memory(size, f"a result of {len(self):,} × {width:,}", "pass fewer rows at a time")
+        columns, result = self.columns, np.empty((len(self), width), dtype)
 
         def checked(block: Block, start: int) -> tuple[int, Floats]:
-            require_finite(block, start, columns)
+            (check or require_finite)(block, start, columns)
             return start, function(block)
 
         for start, part in self.map_blocks(checked):

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from sidemetric._model.adapter import Adapter
 from sidemetric._model.archive import write_model
 from sidemetric._model.calibration import Calibration
 from sidemetric._model.model import Model
@@ -17,6 +18,7 @@ from sidemetric._support.linalg import dense
 from sidemetric._support.memory import require_memory
 from sidemetric._support.nearest import all_distances, nearest
 from sidemetric._support.types import Floats, Ints, Matrix
+from sidemetric._support.wording import either
 
 
 class Neighbors(NamedTuple):
@@ -166,6 +168,11 @@ class Metric:
 
 def model_of(metric: object, name: str = "the metric") -> Model:
     """The state of a Metric. `name` is what an error calls it."""
+    if isinstance(metric, Adapter):
+        raise InputError(
+            f"{name} is a search adapter, where a metric from {either('learn', '`sidemetric fit`')} is needed; "
+            f"to apply an adapter, use {either('its queries and documents methods', '`sidemetric transform --as`')}"
+        )
     if not isinstance(metric, Metric):
         cure = "pass its metric_" if hasattr(metric, "metric_") else "pass what learn or load returned"
         raise InputError(f"{name} is {kind_of(metric)}; {cure}")
