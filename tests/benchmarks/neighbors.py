@@ -1,4 +1,4 @@
-"""Using a metric: exact and approximate neighbours, and layouts. Usage: neighbors.py [exact] [approximate] [layouts]."""
+"""Exact and approximate neighbours, and layouts. Usage: neighbors.py [exact] [approximate] [layouts]."""
 
 import sys
 

@@ -1,7 +1,7 @@
 """Matrix-free descent on a factor of A, until the gap is verified."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from sidemetric._support.errors import InputError
 from sidemetric._support.types import Floats
 
 _DEFAULT_ITERATIONS = 5000
+# A barrier that is this much smaller than the losses is approached in stages, each so many times weaker than the last.
+_FAINT, _STAGE = 1e4, 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,4 +64,24 @@ def minimise(
         start = first_point(structure) if point is None else point
         if kinked:
             return with_multipliers(structure, start, tol, budget), budget.used
+        if point is None and structure.barrier:
+            start = _along_the_path(structure, start, budget)
         return on_smooth(structure, start, tol, budget, None if rough else certify), budget.used
+
+
+def _along_the_path(structure: Structure, point: Floats, budget: Budget) -> Floats:
+    """A start near the optimum, found with a stronger barrier that is then weakened.
+
+    Under a faint barrier, the first steps crush directions that are needed later, and they grow back very slowly.
+    """
+    problem, losses = structure.problem, structure.losses
+    assert losses is not None
+    held = problem.log_det * problem.dimension or structure.remainder(point)
+    times = losses.evaluate(losses.residuals(structure.squared(point)))[0] / held
+    for stage in range(int(np.log(times) / np.log(_STAGE)) - 1 if _FAINT < times < 1e30 else 0, 0, -1):
+        weight = float(_STAGE**stage)
+        D = None if problem.D is None else weight * problem.D
+        stronger = structure_of(replace(problem, C=weight * problem.C, D=D, log_det=weight * problem.log_det))
+        point = on_smooth(stronger, point, 1e-2, budget, None).point
+        budget.best, budget.stalls = np.inf, 0
+    return point

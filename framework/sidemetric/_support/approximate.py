@@ -37,7 +37,8 @@ def roughly_nearest(points: Matrix, queries: Matrix, k: int, own: Ints | None = 
     def single(rows: Floats) -> Any:
         return ((rows - middle) / size).clip(-1e15, 1e15).astype(np.float32)
 
-    index, rng = faiss.index_factory(points.shape[1], f"IVF{lists},Flat"), np.random.default_rng(0)
+    index: Any = faiss.index_factory(points.shape[1], f"IVF{lists},Flat")
+    rng = np.random.default_rng(0)
     index.train(single(points[rng.permutation(len(points))[: 64 * lists]]))
     for block in row_blocks(len(points), points.shape[1], 2**23):
         index.add(single(points[block]))
