@@ -30,6 +30,8 @@ _FOLDS = 5
 # Folds are added until this many hints are scored. Errors of distances have heavy tails, so they need more.
 _ENOUGH_SCORED, _ENOUGH_DISTANCES = 150, 300
 _MOST_ROWS_KEPT = 8000
+# Beyond this many dimensions, a step costs so much that trials make do with fewer steps and folds.
+_COSTLY = 256
 
 
 @dataclass
@@ -47,7 +49,8 @@ class Trials:
         hints, points = sample(hints.counted(), points, rng)
         self._dims, self._trials = hints.dims, []
         self._coordinates = points.take(np.arange(len(points)))
-        wanted = _ENOUGH_DISTANCES if any(term.in_units for term in hints.terms) else _ENOUGH_SCORED
+        in_units = any(term.in_units for term in hints.terms)
+        wanted = _ENOUGH_DISTANCES if in_units and points.dimension <= _COSTLY else _ENOUGH_SCORED
         #: How many hints are scored.
         self.count = 0
         for held in held_out_sets(None, len(points), _FOLDS, rng):
@@ -105,7 +108,10 @@ def roughly_solved(problem: Problem, warm: Floats | None = None) -> tuple[Matrix
     if problem.losses is None:
         return structure.factor(structure.closed_form()), None
     most = 200 if "kinked" in problem.features or not structure.barrier else 40
-    point = minimise(structure, warm, tol=3e-3, max_iter=most, rough=True)[0].point
+    tol = 3e-3
+    if most == 40 and warm is not None and problem.dimension > _COSTLY:  # the steps of a path add up
+        tol, most = 2e-2, 10
+    point = minimise(structure, warm, tol=tol, max_iter=most, rough=True)[0].point
     return structure.factor(point), point
 
 

@@ -77,6 +77,8 @@ def _along_the_path(structure: Structure, point: Floats, budget: Budget) -> Floa
     problem, losses = structure.problem, structure.losses
     assert losses is not None
     held = problem.log_det * problem.dimension or structure.remainder(point)
+    if not 0 < held < 10 / _FAINT:  # the losses are seldom above 10, and this spares a pass over the hints
+        return point
     times = losses.evaluate(losses.residuals(structure.squared(point)))[0] / held
     for stage in range(int(np.log(times) / np.log(_STAGE)) - 1 if _FAINT < times < 1e30 else 0, 0, -1):
         weight = float(_STAGE**stage)
