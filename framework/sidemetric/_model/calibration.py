@@ -1,7 +1,9 @@
 """The curve from a learned distance to the probability of a match."""
 
-from dataclasses import dataclass, fields
-from typing import Any
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -9,34 +11,96 @@ from sidemetric._support.checks import finite_number
 from sidemetric._support.errors import InputError
 from sidemetric._support.types import Floats
 
+_CURE = "calibrate and save the model again"
+_MOST_KNOTS = 1000
+
 
 @dataclass(frozen=True)
-class Calibration:
-    """The log-odds of a match at distance d are ``intercept − (d / scale) ** power``."""
+class Calibration(ABC):
+    """Log-odds of a match that fall with the distance."""
+
+    #: The earliest format of model file that holds it.
+    earliest_format: ClassVar[int]
+
+    @staticmethod
+    def from_header(entry: Any) -> "Calibration | None":
+        """From a model file's optional entry, which is checked."""
+        if entry is None:
+            return None
+        names = set(entry) if isinstance(entry, dict) else set()
+        if names == {"intercept", "scale", "power"}:
+            if not _is_number(intercept := entry["intercept"]):
+                raise InputError(f"the calibration's intercept is {intercept!r}; {_CURE}")
+            scale, power = (finite_number(entry[name], f"the calibration's {name}") for name in ("scale", "power"))
+            return PowerCurve(float(intercept), scale, power)
+        if names != {"knots", "values"}:
+            raise InputError(f"the model's calibration must hold intercept, scale, power, or knots, values; {_CURE}")
+        knots, values = both = entry["knots"], entry["values"]
+        if not (
+            all(isinstance(each, list) and all(map(_is_number, each)) for each in both)
+            and 2 <= len(knots) == len(values) <= _MOST_KNOTS
+            and knots[0] == 0
+            and all(a < b for a, b in [*pairwise(knots), *pairwise(reversed(values))])
+        ):
+            raise InputError(f"the calibration's knots must rise from 0, and its values must fall; {_CURE}")
+        return BrokenLine(tuple(map(float, knots)), tuple(map(float, values)))
+
+    @property
+    @abstractmethod
+    def threshold(self) -> float:
+        """The distance below which a match is more likely than not; 0 if it never is."""
+
+    @abstractmethod
+    def log_odds(self, distances: Floats) -> Floats:
+        """At each distance. Only ufuncs are used, so that a lazy array stays lazy."""
+
+    def probability(self, distances: Floats) -> Floats:
+        """The probability of a match at each distance."""
+        return np.exp(-np.logaddexp(0, -self.log_odds(distances)))
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) < 1e300
+
+
+@dataclass(frozen=True)
+class PowerCurve(Calibration):
+    """The log-odds at distance d are ``intercept − (d / scale) ** power``."""
 
     intercept: float
     scale: float
     power: float
 
-    @classmethod
-    def from_header(cls, entry: Any) -> "Calibration | None":
-        """From a model file's optional entry, which is checked."""
-        if entry is None:
-            return None
-        names = [field.name for field in fields(cls)]
-        if not isinstance(entry, dict) or entry.keys() != set(names):
-            raise InputError(f"the model's calibration must hold {', '.join(names)}; calibrate and save it again")
-        intercept = entry["intercept"]
-        if type(intercept) not in (int, float) or not abs(intercept) < 1e300:
-            raise InputError(f"the calibration's intercept is {intercept!r}; calibrate and save the model again")
-        scale, power = (finite_number(entry[name], f"the calibration's {name}") for name in ("scale", "power"))
-        return cls(float(intercept), scale, power)
+    earliest_format = 1
 
     @property
     def threshold(self) -> float:
-        """The distance below which a match is more likely than not; 0 if it never is."""
         return float(self.scale * np.power(max(self.intercept, 0.0), 1 / self.power))
 
-    def probability(self, distances: Floats) -> Floats:
-        """The probability of a match at each distance. Only ufuncs are used, so that a lazy array stays lazy."""
-        return np.exp(-np.logaddexp(0, (distances / self.scale) ** self.power - self.intercept))
+    def log_odds(self, distances: Floats) -> Floats:
+        return self.intercept - (distances / self.scale) ** self.power
+
+
+@dataclass(frozen=True)
+class BrokenLine(Calibration):
+    """The log-odds have these `values` at these distances, and are linear between them and beyond the last."""
+
+    knots: tuple[float, ...]
+    values: tuple[float, ...]
+
+    earliest_format = 2
+
+    @property
+    def threshold(self) -> float:
+        (before, last), (above, least) = self.knots[-2:], self.values[-2:]
+        if least > 0:
+            return last + least * (last - before) / (above - least)
+        return float(np.interp(0, self.values[::-1], self.knots[::-1]))
+
+    def log_odds(self, distances: Floats) -> Floats:
+        odds: Any = self.values[0]
+        for (start, stop), (high, low) in zip(pairwise(self.knots), pairwise(self.values), strict=True):
+            along = np.maximum((distances - start) / (stop - start), 0)
+            odds = odds - (high - low) * (along if stop == self.knots[-1] else np.minimum(along, 1))
+        found: Floats = odds
+        return found

@@ -1,10 +1,16 @@
+import json
+from dataclasses import asdict, replace
+
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from scipy.special import expit, logit
 
 import sidemetric as sm
 from samples import blobs, class_pairs, random_pairs
 from sidemetric._model.calibration import Calibration
+from sidemetric._model.metric import model_of
 from sidemetric._tasks.assess.curve import fitted_curve
 from sidemetric_plugins import Attributes, Labels, Pairs
 
@@ -139,3 +145,85 @@ def test_bad_input_is_named(fitted):
     ]:
         with pytest.raises(sm.InputError, match=message):
             sm.calibrate(metric, X, hints, **options)
+
+
+def records(seed, count=600):
+    """Families of four like records, of which one in eight has a duplicate. One pair in 3,000 is a match."""
+    rng = np.random.default_rng(seed)
+    X = np.repeat(rng.normal(size=(count // 4, 20)), 4, axis=0) + 0.25 * rng.normal(size=(count, 20))
+    copied = rng.choice(count, count // 8, replace=False)
+    noise = rng.uniform(0.02, 0.4, (len(copied), 1)) * rng.normal(size=(len(copied), 20))
+    return np.vstack([X, X[copied] + noise]), np.append(np.arange(count), copied)
+
+
+@pytest.mark.parametrize("kind", ["labels", "near misses"])
+def test_rare_matches_are_calibrated_on_held_out_items(kind):
+    (X, entity), metric = (fresh := records(1)), sm.learn(records(0)[0], [])
+    same = entity[:, None] == entity
+    rivals = np.where(same, np.inf, metric.pairwise(X)).argmin(axis=1)
+    misses = Pairs(np.argwhere(np.triu(same, 1)), np.column_stack([np.arange(len(X)), rivals])[::8])
+    hints = Labels(entity) if kind == "labels" else misses
+    metric = sm.calibrate(metric, fresh[0], hints, base_rate=75 / (675 * 674 / 2))
+    found, pairs = [], np.triu_indices(len(X), 1)
+    for X, entity in map(records, (2, 3, 4)):
+        found.append([metric.match_probability(X[pairs[0]], X[pairs[1]]), entity[pairs[0]] == entity[pairs[1]]])
+    stated, truth = np.hstack(found)
+    bins = np.digitize(stated, [0.01, 0.2, 0.8])
+    assert np.abs(np.bincount(bins, stated - truth)).sum() < 0.25 * truth.sum()
+    assert truth[stated > 0.8].sum() > 0.4 * truth.sum()
+    assert metric.match_probability(X[:1], X[:1]) > 0.9
+
+
+def stepped(seed=0):
+    """Distances whose chance of a match falls in two steps, which no power of the distance follows."""
+    rng = np.random.default_rng(seed)
+    d = rng.uniform(0.1, 3, 20_000)
+    return d, rng.random(len(d)) < np.select([d < 0.6, d < 2], [0.95, 0.3], 0.01)
+
+
+def test_the_curve_bends_to_what_no_power_fits():
+    d, match = stepped()
+    curve = fitted_curve(d, match, np.ones(len(d)), match.mean())
+    assert curve.probability(np.array([0.3, 1.0, 1.6, 2.6])) == pytest.approx([0.95, 0.3, 0.3, 0.01], abs=0.04)
+
+
+def test_identical_rows_match_unless_the_hints_show_otherwise():
+    d, match = stepped()
+    d, match = d[d > 0.6], match[d > 0.6]
+    assert fitted_curve(d, match, np.ones(len(d)), 0.001).probability(np.zeros(1)) > 0.9
+    d[d < 0.7] = 0
+    assert fitted_curve(d, match, np.ones(len(d)), match.mean()).probability(np.zeros(1)) == pytest.approx(
+        0.3, abs=0.05
+    )
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.integers(0, 10**6), st.floats(1e-6, 0.9), st.sampled_from([0, 1, 6]))
+def test_the_curve_always_falls_and_crosses_one_half_at_the_threshold(seed, base_rate, decimals):
+    rng = np.random.default_rng(seed)
+    d = (3 * rng.random(400)).round(decimals)
+    match = rng.random(400) < np.interp(d, [0, 1, 2, 3], [0.9, *rng.random(2), 0.05])
+    curve = fitted_curve(d, match, np.ones(400), base_rate)
+    assert (np.diff(curve.probability(np.linspace(0, 9, 500))) <= 0).all()
+    assert curve.probability(np.array(curve.threshold)) == pytest.approx(0.5) or curve.threshold == 0
+    assert Calibration.from_header(json.loads(json.dumps(asdict(curve)))) == curve
+
+
+def test_a_broken_line_is_saved_in_format_2_and_a_released_curve_gives_the_same_numbers(fitted, tmp_path):
+    released = Calibration.from_header({"intercept": 2.0, "scale": 0.5, "power": 2.0})
+    assert released.probability(np.array([0.0, 1.0])) == pytest.approx(expit([2, -2]))
+    line = Calibration.from_header({"knots": [0, 1, 2], "values": [4, 2, 1]})
+    assert (line.threshold, *line.probability(np.array([0.5, 5]))) == pytest.approx((3, *expit([3, -2])))
+    for version, curve in enumerate([released, line], 1):
+        sm.Metric(replace(model_of(fitted[0]), calibration=curve)).save(tmp_path / "m.npz")
+        with np.load(tmp_path / "m.npz") as file:
+            assert json.loads(file["header"].tobytes())["sidemetric_format"] == version
+        assert model_of(sm.load(tmp_path / "m.npz")).calibration == curve
+
+
+@pytest.mark.parametrize(
+    "change", [{"knots": [1, 2]}, {"knots": [0, 0]}, {"values": [0, 1]}, {"values": [1]}, {"values": 3}]
+)
+def test_a_damaged_line_is_refused(change):
+    with pytest.raises(sm.InputError, match="calibration"):
+        Calibration.from_header({"knots": [0, 1], "values": [1, 0], **change})

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sidemetric._encode.space import Space
+from sidemetric._encode.space import Beside, Space
 from sidemetric._hints.constraint import Constraint
 from sidemetric._hints.hints import Hints
 from sidemetric._hints.positions import pair_codes
@@ -18,13 +18,16 @@ from sidemetric._recipes.splits import held_out_sets
 from sidemetric._support.checks import finite_number, whole_number
 from sidemetric._support.errors import InputError, listed
 from sidemetric._support.sampling import MOST_HINTS
-from sidemetric._support.types import Mask
+from sidemetric._support.types import Floats, Mask
 from sidemetric._support.wording import option
 from sidemetric._tasks.assess.curve import fitted_curve
 from sidemetric._tasks.assess.refit import as_fitted, refits, space_of, task_for
+from sidemetric._tasks.assess.tails import background, unmentioned
 from sidemetric._tasks.task import Task
 
 _FEWEST_ON_A_SIDE = 10
+# At any base rate, other pairs weigh this much beside hinted non-matches, so that the curve falls beyond the hints.
+_LEAST_BACKGROUND = 0.25
 
 
 def calibrate(
@@ -88,16 +91,46 @@ def calibrate_task(
     else:
         views = iter([(np.ones(len(task.rows), dtype=bool), space_of(model, task), 1.0)])
 
-    found = [np.empty((0, 4))]
+    # Classes name every non-match. Listed ones may be near misses, which say nothing of other pairs.
+    listed_only = all(term.pulls or term.grouping() is None for term in hints.scatters)
+    found, unnamed, drawing = [np.empty((0, 5))], [np.empty((0, 2))], np.random.default_rng(task.options.random_state)
     for held, space, factor in views:
         fold = Fold(held, rng, most=1 + int(MOST_HINTS * held.mean() ** 0.5))
-        for term in hints.scatters:
-            if total := term.only(fold.scored(term)).total_weight:
-                drawn = term.held_pairs(fold)[1]
-                distances, weights = np.sqrt(factor * space.squared(drawn.pairs)), drawn.weights / drawn.total_weight
-                match, codes = np.full(len(drawn), term.pulls), pair_codes(drawn.pairs, len(held))
-                found.append(np.column_stack([distances, match, total * weights, codes]))
-    distances, match, weights, codes = np.concatenate(found).T
+        found += [pairs * [np.sqrt(factor), 1, 1, 1, 1] for pairs in _held_pairs(hints, fold, space, drawing)]
+        if listed_only:
+            unnamed.append(np.column_stack(unmentioned(space, held, hints.scatters, drawing)) * [np.sqrt(factor), 1])
+    distances, match, weights = _weighed(np.concatenate(found))
+    share, (far, counts) = matches / (matches + others), np.concatenate(unnamed).T
+    rate = base_rate or share
+    if (rest := background((far, counts), distances, match, weights)) is not None:
+        # There stay as many hinted non-matches for each match. Other pairs are what makes matches any rarer.
+        more = max((1 / rate - 1) / (1 / share - 1) - 1, _LEAST_BACKGROUND)
+        rate = 1 / (1 + (1 / max(rate, share) - 1) * (1 + more))
+        weights = np.append(weights, more * weights[~match].sum() * rest[1])
+        distances, match = np.append(distances, rest[0]), np.append(match, np.zeros(len(rest[0]), dtype=bool))
+    return Metric(replace(model, calibration=fitted_curve(distances, match, weights, rate)))
+
+
+def _held_pairs(hints: Hints, fold: Fold, space: Space, rng: np.random.Generator) -> Iterator[Floats]:
+    """For each term, rows of a distance, whether it is a match, its weight, its pair's code, and how many it shows."""
+    for term in hints.scatters:
+        if not (total := (own := term.only(fold.scored(term))).total_weight):
+            continue
+        drawn = term.held_pairs(fold)[1]
+        if term.pulls or term.grouping() is None or len(drawn) >= total:
+            distances, weights = np.sqrt(space.squared(drawn.pairs)), drawn.weights
+            codes, shown = pair_codes(drawn.pairs, len(fold.held)), np.ones(len(drawn))
+        else:
+            distances, shown = unmentioned(space, np.isin(np.arange(len(fold.held)), own.rows()), [own], rng)
+            weights, codes = shown, -1 - rng.integers(2**52, size=len(shown))
+        yield np.column_stack(
+            [distances, np.full(len(shown), term.pulls), total * weights / weights.sum(), codes, shown]
+        )
+
+
+def _weighed(pairs: Floats) -> tuple[Floats, Mask, Floats]:
+    """Their distances, whether each is a match, and weights by which a side counts as the distinct pairs behind it."""
+    distances, match, weights, codes, shown = pairs.T
     for side, name in enumerate(("non-matches", "matches")):
         own = np.flatnonzero(match == side)
         _, which, times = np.unique(codes[own], return_inverse=True, return_counts=True)
@@ -106,11 +139,9 @@ def calibrate_task(
                 f"only {len(times)} {name} lie among items that the metric has not seen, and calibration needs "
                 f"{_FEWEST_ON_A_SIDE}; add more hints"
             )
-        # Each side weighs as much as the distinct pairs that it rests on.
         weights[own] /= times[which]
-        weights[own] *= len(times) / weights[own].sum()
-    curve = fitted_curve(distances, match == 1, weights, base_rate or matches / (matches + others))
-    return Metric(replace(model, calibration=curve))
+        weights[own] *= np.sum(shown[own] / times[which]) / weights[own].sum()
+    return distances, match == 1, weights
 
 
 def _matching_hints(task: Task) -> Hints:
@@ -133,6 +164,13 @@ def _refitted(model: Model, task: Task, held_out: Sequence[Mask]) -> Iterator[tu
             "pass the constraints that it was fitted on, or calibrate on fresh items"
         )
     # Like for like: each metric's spread is taken on its own training items.
-    final = space_of(model, task).mean_squared(np.ones(len(task.rows), dtype=bool))
+    final, everyone = space_of(model, task), np.ones(len(task.rows), dtype=bool)
+    spread = (final.space if isinstance(final, Beside) else final).mean_squared(everyone)
     for fold in refits(task, held_out, "calibrating"):
-        yield fold.held, fold.space, final / fold.space.mean_squared(~fold.held)
+        space = fold.space
+        if isinstance(final, Beside) and isinstance(space, Beside):
+            # Each fit tunes the share of text for itself, and another share would move every match.
+            factor = spread / space.space.mean_squared(~fold.held)
+            yield fold.held, replace(space, scale=final.scale / np.sqrt(factor)), factor
+        else:
+            yield fold.held, space, spread / space.mean_squared(~fold.held)
