@@ -20,7 +20,7 @@ class Neighbors(Command, FileFlags):
 
     \b
     Examples:
-      sidemetric neighbors model.npz items.csv -k 3 --keep species
+      sidemetric neighbors model.npz items.csv -k 3 --keep species --explain
       sidemetric neighbors model.npz items.csv --query new.csv -o matches.csv
     """
 
@@ -32,6 +32,9 @@ class Neighbors(Command, FileFlags):
     k: Annotated[int, typer.Option("-k", min=1, metavar="N", help="How many neighbours for each.")] = 5
     output: OutputPath = "-"
     keep: Keep = None
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Add the columns that make each neighbour close, and that set it apart.")
+    ] = False
 
     def run(self, console: Console) -> None:
         import numpy as np
@@ -39,6 +42,7 @@ class Neighbors(Command, FileFlags):
         import sidemetric as sm
         from sidemetric._cli.embedding import Embedder, carried, labels, open_items
         from sidemetric._cli.output import checked_format, write_result
+        from sidemetric._cli.reasons import explainer_of, reason_columns
         from sidemetric._data.files.read import STANDARD, split_part
         from sidemetric._model.metric import model_of
         from sidemetric._support.blocks import row_blocks
@@ -53,8 +57,8 @@ class Neighbors(Command, FileFlags):
         metric = sm.load(self.model)
         file = open_items(self.items, metric, self, console)
         asking = file if self.query is None else open_items(self.query, metric, self, console, need_id=False)
-        if form == "npy" and (self.keep or file.names.ids or asking.names.ids):
-            raise InputError(".npy holds only numbers; for ids and kept columns, write .csv or .parquet")
+        if form == "npy" and (self.keep or self.explain or file.names.ids or asking.names.ids):
+            raise InputError(".npy holds only numbers; for ids, reasons and kept columns, write .csv or .parquet")
         theirs = carried(file, self.keep)
         own = theirs if self.query is None else carried(asking, [name for name in theirs if asking.sheet.heading(name)])
         rows, points = Embedder(metric, file, self, console).whole()
@@ -65,13 +69,17 @@ class Neighbors(Command, FileFlags):
             )
         query_names, names = labels(asking), labels(file)
         curve = model_of(metric).calibration
+        explainer = explainer_of(metric, file, rows, asking, query_rows) if self.explain else None
 
         def blocks() -> Iterator[dict[str, Any]]:
             # Each call centres the points afresh, so blocks are tall enough for that to cost little.
-            for block in row_blocks(len(query_rows), self.k, max(self.k, min(2**18, 2048 * self.k))):
+            for block in row_blocks(
+                len(query_rows), self.k, max(self.k, min(2**18, (256 if self.explain else 2048) * self.k))
+            ):
                 console.progress("searching", block.start, len(query_rows))
                 itself = np.arange(block.start, block.stop) if self.query is None else None
                 found, distances = nearest(points, queries[block], self.k, itself)
+                reasons = reason_columns(explainer(np.arange(block.start, block.stop), found)) if explainer else {}
                 asked, found = np.repeat(query_rows[block], self.k), rows[found.ravel()]
                 yield {
                     "query": query_names.take(asked),
@@ -79,6 +87,7 @@ class Neighbors(Command, FileFlags):
                     "neighbor": names.take(found),
                     "distance": distances.ravel(),
                     **({} if curve is None else {"match_probability": curve.probability(distances.ravel())}),
+                    **reasons,
                     **{f"query_{name}": values.take(asked) for name, values in own.items()},
                     **{f"neighbor_{name}": values.take(found) for name, values in theirs.items()},
                 }

@@ -1,7 +1,7 @@
 """The learned distance."""
 
 import os
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 from scipy import sparse
@@ -9,6 +9,7 @@ from scipy import sparse
 from sidemetric._model.archive import write_model
 from sidemetric._model.calibration import Calibration
 from sidemetric._model.model import Model
+from sidemetric._model.reasons import Explainer, Explanation, values_of
 from sidemetric._model.report import Report, status_of
 from sidemetric._support.checks import whole_number
 from sidemetric._support.errors import InputError
@@ -24,6 +25,14 @@ class Neighbors(NamedTuple):
 
     indices: Ints
     distances: Floats
+
+
+class ExplainedNeighbors(NamedTuple):
+    """As `Neighbors`, with a list for each query of why each of its neighbours is close."""
+
+    indices: Ints
+    distances: Floats
+    reasons: list[list[Explanation]]
 
 
 class _UnavailableError(InputError, AttributeError):
@@ -138,8 +147,30 @@ class Metric:
         require_memory(8 * first.shape[0] * second.shape[0], what, "use neighbors, or pass fewer rows at a time")
         return all_distances(first, second)
 
-    def neighbors(self, X: Any, queries: Any = None, k: int = 5) -> Neighbors:
-        """The k nearest rows of X for each query. Without queries, for each row of X, leaving out the row itself."""
+    @overload
+    def neighbors(self, X: Any, queries: Any = None, k: int = 5, *, explain: Literal[False] = False) -> Neighbors: ...
+
+    @overload
+    def neighbors(self, X: Any, queries: Any = None, k: int = 5, *, explain: Literal[True]) -> ExplainedNeighbors: ...
+
+    def neighbors(
+        self, X: Any, queries: Any = None, k: int = 5, *, explain: bool = False
+    ) -> Neighbors | ExplainedNeighbors:
+        """The k nearest rows of X for each query. Without queries, for each row of X, leaving out the row itself.
+
+        The result is ``(indices, distances)``. With `explain` it also has `reasons`, where ``reasons[query][rank]``
+        holds the columns that make that neighbour `close` and those that set it `apart`.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> import sidemetric as sm
+        >>> homes = pd.DataFrame({"town": ["Ely", "Ely", "Rye", "Rye"], "rooms": [2, 3, 6, 7]})
+        >>> print(sm.learn(homes, []).neighbors(homes, k=1, explain=True).reasons[0][0])
+        Close in town: Ely. Apart in rooms: 2 vs 3.
+        """
+        if explain:
+            return self._explained(X, queries, k)
         points = self._points(X)
         if whole_number(k, "k") > (most := points.shape[0] - (queries is None)):
             raise InputError(f"k is {k} but there are only {max(most, 0)} items to choose from; lower k")
@@ -150,6 +181,15 @@ class Metric:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, atomically. It holds no training rows but a kernel's landmarks, and encoders' state."""
         write_model(self._model, path)
+
+    def _explained(self, X: Any, queries: Any, k: int) -> ExplainedNeighbors:
+        model, items = self._model, self._model.open(X)
+        asked, values = items if queries is None else model.open(queries), values_of(model, X, items)
+        explainer = Explainer(
+            model, items, asked, values, values if queries is None else values_of(model, queries, asked)
+        )
+        found = self.neighbors(items, None if queries is None else asked, k)
+        return ExplainedNeighbors(*found, list(explainer(np.arange(len(asked)), found.indices)))
 
     def _points(self, X: Any) -> Matrix:
         points = self.transform(X)
