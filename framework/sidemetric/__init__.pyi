@@ -35,6 +35,7 @@ from ._tasks.assess.calibrate import calibrate as calibrate
 from ._tasks.assess.evaluate import evaluate as evaluate
 from ._tasks.assess.evaluation import Evaluation as Evaluation
 from ._tasks.assess.worst import worst_hints as worst_hints
+from ._tasks.cluster.cluster import cluster as cluster
 from ._tasks.compare import compare as compare
 from ._tasks.comparison import Comparison as Comparison
 from ._tasks.embed import embed as embed

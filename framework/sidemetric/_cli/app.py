@@ -7,6 +7,8 @@ from typing import Annotated
 import typer
 
 from sidemetric import __version__
+from sidemetric._cli.ask import Ask
+from sidemetric._cli.cluster import Cluster
 from sidemetric._cli.compare import Compare
 from sidemetric._cli.console import Console
 from sidemetric._cli.demo import Demo
@@ -68,5 +70,5 @@ def _sidemetric(
     """
 
 
-for _command in (Demo, Fit, Transform, Neighbors, Evaluate, Compare, Plugins):
+for _command in (Demo, Ask, Fit, Transform, Neighbors, Cluster, Evaluate, Compare, Plugins):
     app.command(_command.__name__.lower())(_command)

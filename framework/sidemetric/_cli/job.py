@@ -6,7 +6,7 @@ import numpy as np
 
 from sidemetric._cli import sources
 from sidemetric._cli.console import Console
-from sidemetric._cli.flags import HintFlags, JobFlags
+from sidemetric._cli.flags import FileFlags, HintFlags, JobFlags
 from sidemetric._cli.losses import with_losses
 from sidemetric._cli.rows import encoded_rows, training_rows
 from sidemetric._cli.settings import assignments, encoders_of, learn_options, reading_of
@@ -14,13 +14,14 @@ from sidemetric._cli.summary import Summary
 from sidemetric._data.files import features
 from sidemetric._data.files.items import ItemFile, item_names
 from sidemetric._data.files.read import read_sheet
+from sidemetric._data.open import open_rows
 from sidemetric._data.table.source import SourceTable
 from sidemetric._hints.hints import Hints
 from sidemetric._hints.lower import require_some
 from sidemetric._solve.solver import Solver
 from sidemetric._support.checks import whole_number
 from sidemetric._support.errors import InputError, counted, listed
-from sidemetric._support.types import Ints
+from sidemetric._support.types import Ints, Matrix
 from sidemetric._tasks.options import Options
 from sidemetric._tasks.task import Data, Task
 
@@ -83,11 +84,8 @@ def prepare(flags: JobFlags, solver: Solver | str, console: Console, *, needs_hi
     tables, kept = {}, np.flatnonzero(complete) if complete is not None and dropping else slice(None)
     for request in requests:
         console.progress(f"reading {request.source}", 0, None)
-        table, notes = sources.open_table(request, sheet, items.names, reading)
-        tables[request], table.unlabeled = table, flags.unlabeled if request.names_classes else None
-        lowered = sources.lowered(request, table, data.items)
-        if request.names_classes and flags.unlabeled is None:
-            sources.query_unlabeled(request, table)
+        table, notes, lowered = sources.read(request, items, reading, flags.unlabeled, data.items)
+        tables[request] = table
         whole = lowered if complete is None else [each.select(complete) for each in lowered]
         summary.hints(request, table, notes, lowered, whole, dropping)
         problems[request] = [
@@ -102,6 +100,26 @@ def prepare(flags: JobFlags, solver: Solver | str, console: Console, *, needs_hi
         rows = rows.select(kept)
     task = Task(Data.of(rows, options), _gathered(with_losses(problems, flags.loss or []), flags))
     return Job(task, items, summary, kept, tables)
+
+
+def hints_on(
+    items: ItemFile, kept: Ints, points: Matrix, asked: HintFlags, flags: FileFlags, console: Console
+) -> list[Hints]:
+    """The hints among the kept items, for a command that has a model already. `points` is their embedding."""
+    requests, found = sources.parse(asked), []
+    among = np.isin(np.arange(items.names.count), kept)
+    # Constraints name any row of the file, so each dropped one needs a stand-in until its hints are dropped too.
+    whole = points if among.all() else points[np.maximum(np.cumsum(among) - 1, 0)]
+    data = Data(open_rows(whole), Options(rows_by="position", scale="none"))
+    for request in requests:
+        table, notes, lowered = sources.read(request, items, reading_of(flags), asked.unlabeled, data.items)
+        own = [_as_asked(each.select(among), request, requests) for each in lowered]
+        if dropped := sum(map(len, lowered)) - sum(map(len, own)):
+            notes = [*notes, f"dropped {counted(dropped, 'hint')} with their rows"]
+        for note in notes:
+            console.say(f"{table.source}: {note}")
+        found += own
+    return _gathered(found, asked)
 
 
 def _as_asked(hints: Hints, request: sources.Request, requests: list[sources.Request]) -> Hints:

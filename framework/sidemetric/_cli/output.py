@@ -23,10 +23,7 @@ def write_result(output: str, form: str, blocks: Iterable[Rows], most: int, hold
         nonlocal written, columns
         for block in blocks:
             written, columns = written + len(next(iter(block.values()))), list(block)
-            if output == STANDARD and sys.stdout.isatty():
-                console.end_progress()
-                block = {printable(name): _for_a_screen(values) for name, values in block.items()}
-            yield block
+            yield for_a_screen(block, output, console)
 
     write_table(output, watched(), most, form)
     if output != STANDARD:
@@ -34,7 +31,15 @@ def write_result(output: str, form: str, blocks: Iterable[Rows], most: int, hold
         console.show("", {"output": output, "rows": written, "columns": columns})
 
 
-def _for_a_screen(values: object) -> object:
+def for_a_screen(block: Rows, output: str, console: Console) -> Rows:
+    """The rows with their control codes spelt out, if they go to a terminal."""
+    if output != STANDARD or not sys.stdout.isatty():
+        return block
+    console.end_progress()
+    return {printable(name): _printable(values) for name, values in block.items()}
+
+
+def _printable(values: object) -> object:
     if not hasattr(values, "to_pylist"):
         return values
     return [printable(cell) if isinstance(cell, str) else cell for cell in values.to_pylist()]

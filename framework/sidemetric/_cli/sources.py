@@ -10,6 +10,7 @@ from sidemetric._cli.flags import HintFlags
 from sidemetric._cli.lines import placed
 from sidemetric._cli.settings import assignments
 from sidemetric._data.files.features import expand
+from sidemetric._data.files.items import ItemFile
 from sidemetric._data.files.read import STANDARD, read_sheet, split_part
 from sidemetric._data.files.sheet import Reading, Sheet
 from sidemetric._data.table.item_names import ItemNames
@@ -107,6 +108,18 @@ def own_columns(request: Request, items: Sheet) -> list[str]:
     return headings
 
 
+def read(
+    request: Request, file: ItemFile, reading: Reading, unlabeled: str | None, items: Callable[[], Items]
+) -> tuple[SourceTable, list[str], list[Hints]]:
+    """The table that a request names, the reader's notes on it, and its hints."""
+    table, notes = open_table(request, file.sheet, file.names, reading)
+    table.unlabeled = unlabeled if request.names_classes else None
+    hints = lowered(request, table, items)
+    if request.names_classes and unlabeled is None:
+        query_unlabeled(request, table)
+    return table, notes, hints
+
+
 def open_table(request: Request, items: Sheet, names: ItemNames, reading: Reading) -> tuple[SourceTable, list[str]]:
     """The table that a request names, and the reader's notes on it."""
     if headings := own_columns(request, items):
@@ -130,7 +143,7 @@ def open_table(request: Request, items: Sheet, names: ItemNames, reading: Readin
 def lowered(request: Request, table: SourceTable, items: Callable[[], Items]) -> list[Hints]:
     """Build the constraint and lower it. A fault in one hint is placed at its line, whoever wrote the plugin."""
     constraint = request.plugin.from_table(table)
-    _refuse_doubtful_numbers(table)
+    refuse_doubtful_numbers(table)
     try:
         return lower(constraint, items)
     except InputError as error:
@@ -149,7 +162,7 @@ def query_unlabeled(request: Request, table: SourceTable) -> None:
             warn(f"{request}: - is read as a value like the others; if it means none, pass --unlabeled=-")
 
 
-def _refuse_doubtful_numbers(table: SourceTable) -> None:
+def refuse_doubtful_numbers(table: SourceTable) -> None:
     """Numbers that are valid rows may still be ids, and would then name the wrong items without a sign."""
     names, rows = table.names, table.named_rows
     if names.ids is not None or names.first is not None or not len(rows):

@@ -1,0 +1,78 @@
+"""The file of answers. It is replaced whole after each one, so it is never half written."""
+
+import os
+from pathlib import Path
+
+import pyarrow as pa
+
+from sidemetric._cli import sources
+from sidemetric._data.files.items import ItemFile
+from sidemetric._data.files.read import read_sheet
+from sidemetric._data.files.sheet import Reading
+from sidemetric._data.files.write import write_table
+from sidemetric._data.table.source import SourceTable
+from sidemetric._support.errors import InputError, listed
+from sidemetric._tasks.questions import Answer
+
+_HEADINGS, _WORDS = ["a", "b", "same"], ["different", "same"]
+
+
+class AnswerFile:
+    """The `answers` in a file that ``-c pairs=FILE`` reads. There is no file until there is an answer."""
+
+    def __init__(self, path: str, items: ItemFile) -> None:
+        self.path, self._names = path, items.names
+        self.answers: list[Answer] = []
+        self._content = b""
+        self._read()
+
+    def add(self, answer: Answer) -> None:
+        """Save one more."""
+        self._read()
+        self._write([*self.answers, answer])
+
+    def pop(self) -> Answer | None:
+        """Take back the last one, if there is any."""
+        self._read()
+        if not (answers := self.answers):
+            return None
+        self._write(answers[:-1])
+        return answers[-1]
+
+    def _bytes(self) -> bytes:
+        return Path(self.path).read_bytes() if os.path.isfile(self.path) else b""
+
+    def _read(self) -> None:
+        """Take in what another run, or an editor, has done to the file."""
+        if (content := self._bytes()) != self._content:
+            is_empty = content.replace(b"\t", b",").strip() in (b"", ",".join(_HEADINGS).encode())
+            self.answers, self._content = [] if is_empty else self._parsed(), content
+
+    def _parsed(self) -> list[Answer]:
+        sheet, cure = read_sheet(self.path, Reading(header_line=1)), "choose another name; fit can read both files"
+        if list(sheet.columns) != _HEADINGS or sheet.unit != "line":
+            raise InputError(
+                f"{self.path} has the columns {listed(sheet.columns)}, and ask adds only to a, b, same; {cure}"
+            )
+        table = SourceTable(sheet.columns, self._names, sheet.source, sheet.lines, unit=sheet.unit)
+        pairs, words, cells = table.rows("a", "b").tolist(), table.text("same"), table.text("a", blank=True)
+        sources.refuse_doubtful_numbers(table)
+        for row, ((first, second), word) in enumerate(zip(pairs, words, strict=True)):
+            if word.casefold() not in _WORDS:
+                raise table.error(row, f"{word!r} is neither same nor different; correct it, or {cure}", "same")
+            if self._names.ids is None and (cell := cells[row]) != self._names.name(first):
+                raise table.error(row, f"ask does not write a row number as {cell!r}; if it is an id, pass --id", "a")
+            if first == second:
+                raise table.error(row, "the line names one item twice; remove it")
+        return [
+            Answer(first, second, word.casefold() == "same") for (first, second), word in zip(pairs, words, strict=True)
+        ]
+
+    def _write(self, answers: list[Answer]) -> None:
+        if answers:
+            cells = [(self._names.name(a), self._names.name(b), _WORDS[same]) for a, b, same in answers]
+            columns = map(pa.array, zip(*cells, strict=True))
+            write_table(self.path, [dict(zip(_HEADINGS, columns, strict=True))], len(answers))
+        else:
+            os.remove(os.path.realpath(self.path))
+        self.answers, self._content = answers, self._bytes()

@@ -1,0 +1,140 @@
+"""Which pair to ask a person about next, and whether more answers still help."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from sidemetric._encode.space import Space
+from sidemetric._hints.estimates import Observed, standard_errors
+from sidemetric._hints.hints import Hints, Source
+from sidemetric._hints.pairs import Pairs
+from sidemetric._hints.positions import pair_codes
+from sidemetric._hints.scoring import AUC, Contest, Fold
+from sidemetric._model.metric import model_of
+from sidemetric._recipes.splits import held_out_sets
+from sidemetric._support.nearest import nearest
+from sidemetric._support.sampling import random_pairs, thinned
+from sidemetric._support.types import Ints
+from sidemetric._tasks.assess.refit import refits, space_of
+from sidemetric._tasks.fit import fit
+from sidemetric._tasks.task import Data, Task
+
+#: Nothing is learned until there are this many answers of each kind.
+FEWEST = 8
+_NEIGHBORS, _FEWEST_QUERIES, _MOST_DISTANCES = 5, 1_000, 5 * 10**7
+_STEP = 4
+_UNASKED_ROWS, _FOLDS, _MOST_FITS = 1_000, 4, 8
+# A gain in AUC below this is not worth more of a person's time.
+_WORTHWHILE = 0.005
+
+
+class Answer(NamedTuple):
+    """Two rows, and whether they are the same."""
+
+    first: int
+    second: int
+    same: bool
+
+
+def next_pair(
+    near: Ints, answers: Sequence[Answer], skipped: Sequence[tuple[int, int]], count: int, rng: np.random.Generator
+) -> tuple[int, int] | None:
+    """A pair that has not come up, or None if none is left. `near` lists likely matches, the likeliest first.
+
+    It is drawn from the first so many of those. That reach grows with each "same" and shrinks with each "different",
+    and past the end of the list it is any pair at all. So the answers are about half "same", however rare matches are.
+    """
+    done = np.array([*(each[:2] for each in answers), *skipped], dtype=np.intp).reshape(-1, 2)
+
+    def unasked(pairs: Ints) -> Ints:
+        return pairs[~np.isin(pair_codes(pairs, count), pair_codes(done, count))]
+
+    level, top = 0, int(np.ceil(np.log(len(near) + 1) / np.log(_STEP))) + 1
+    for answer in answers:
+        level = min(top, level + 1) if answer.same else max(0, level - 1)
+    pairs = unasked(near)[: _STEP**level if level < top else 0]
+    if not len(pairs):
+        pairs = unasked(random_pairs(np.arange(count), 10 * len(done) + 100, rng))
+    if not len(pairs):
+        return None
+    first, second = pairs[rng.integers(len(pairs))].tolist()
+    return first, second
+
+
+def near_pairs(data: Data, answers: Sequence[Answer]) -> Ints:
+    """Pairs of neighbours under what the answers teach, the nearest first. Identical rows teach nothing."""
+    count, task = len(data.rows), _task(data, answers) if enough(answers) else Task(data, [Hints(())])
+    model, rng = model_of(fit(task, on_fold=True)), np.random.default_rng([data.options.random_state, len(answers)])
+    points = model.embed(model.open(data.rows))
+    points = points if sparse.issparse(points) else np.asarray(points)
+    asked = np.flatnonzero(thinned(np.ones(count, dtype=bool), rng, max(_FEWEST_QUERIES, _MOST_DISTANCES // count)))
+    found, distances = nearest(points, points[asked], min(_NEIGHBORS, count - 1), asked)
+    pairs = np.column_stack([np.repeat(asked, found.shape[1]), found.ravel()])[np.argsort(distances, axis=None)]
+    pairs = pairs[np.sort(np.unique(pair_codes(pairs, count), return_index=True)[1])]
+    return pairs[~data.rows.identical(pairs)]
+
+
+def enough(answers: Sequence[Answer]) -> bool:
+    """Whether there is something to learn from."""
+    return FEWEST <= sum(each.same for each in answers) <= len(answers) - FEWEST
+
+
+@dataclass(frozen=True)
+class Trend:
+    """The AUC on held-out answers when all the others, half of them or none are learned from."""
+
+    answers: int
+    whole: float
+    half: float
+    none: float
+    #: The standard error of `whole` − `half`.
+    spread: float
+
+    @property
+    def helping(self) -> bool | None:
+        """Whether the second half of the answers gained anything; None if noise hides it."""
+        gain = self.whole - self.half
+        return True if gain > max(_WORTHWHILE, self.spread) else False if gain + self.spread < 6 * _WORTHWHILE else None
+
+    def __str__(self) -> str:
+        finding = {
+            True: "More answers are still helping",
+            False: "More answers are not helping" + (" yet" if self.answers < 100 and self.whole < 0.95 else ""),
+            None: "Too early to tell whether more answers help",
+        }[self.helping]
+        return (
+            f"{finding}: unseen pairs are ranked right {self.whole:.0%} of the time with {self.answers:,} answers, "
+            f"{self.half:.0%} with half, {self.none:.0%} with none."
+        )
+
+
+def trend(data: Data, answers: Sequence[Answer]) -> Trend | None:
+    """Cross-validation by item, as in `evaluate`; None if the folds hold too little."""
+    task, rng = _task(data, answers), np.random.default_rng(data.options.random_state)
+    (hints,), parts = task.hints, list[Observed]()
+    start: Space = space_of(model_of(fit(Task(task.data, [Hints(())]), on_fold=True)), task)
+    for held in held_out_sets(hints, len(task.rows), _FOLDS, rng)[:_MOST_FITS]:
+        data.options.tell("learning", 0, None)
+        half = replace(task, hints=[hints.map(lambda term: term.at_most((len(term) + 1) // 2, rng))])
+        spaces = [refit.space for each in (task, half) for refit in refits(each, [held], "learning")]
+        contest = Contest(fold := Fold(held, rng), [*spaces, start], lambda _: None, False)
+        for test in hints.sources[0].tests(fold) if len(spaces) == 2 else ():
+            parts += [observed for _, observed in test.observe(contest)]
+    if not parts:
+        return None
+    scores, influence = AUC.estimate(seen := Observed.pooled(parts))
+    spread = standard_errors(influence[:1] - influence[1], seen.rows)[0]
+    return Trend(len(answers), *map(float, (*scores[:3], spread)))
+
+
+def _task(data: Data, answers: Sequence[Answer]) -> Task:
+    """On the rows that were asked about and a sample of the others, so that a large table refits as quickly."""
+    table = np.array(answers, dtype=np.intp)
+    sides = {pulls: table[table[:, 2] == pulls, :2] for pulls in (True, False)}
+    terms = tuple(Pairs(np.ones(len(pairs)), pulls, pairs) for pulls, pairs in sides.items())
+    rows = thinned(np.ones(len(data.rows), dtype=bool), np.random.default_rng(data.options.random_state), _UNASKED_ROWS)
+    rows[table[:, :2]] = True
+    return Task(data, [Hints((Source("pairs", 1.0, terms),))]).select(rows)
