@@ -1,5 +1,6 @@
 """What a fitted metric leans on, which hints it cannot honour, and the page that shows both."""
 
+import os
 from dataclasses import asdict
 from typing import Any
 
@@ -7,7 +8,9 @@ import numpy as np
 
 import sidemetric as sm
 from sidemetric._cli.job import Job
+from sidemetric._cli.reasons import file_values
 from sidemetric._data.typed.cells import NO_TEXT
+from sidemetric._encode.choice import IGNORE
 from sidemetric._hints.classes import LABELLED
 from sidemetric._support.atomic import replacing
 from sidemetric._tasks.assess.evaluate import evaluate_task
@@ -70,14 +73,37 @@ def _class_names(job: Job) -> ClassNames:
     }
 
 
-def write_page(path: str, metric: sm.Metric, job: Job, colors: dict[str | None, Any]) -> str:
-    """Write the HTML page, and return its verdict."""
+def write_page(path: str, metric: sm.Metric, job: Job, colors: dict[str | None, Any], warnings: list[str]) -> str:
+    """Write the HTML page, and return its verdict. `warnings` may grow while the metric is evaluated."""
+    from sidemetric._page.context import Context
     from sidemetric._page.page import page
 
-    task = job.task
+    task, items = job.task, job.items
     evaluation = evaluate_task(task)
     task.options.tell("drawing", 0, None)
-    text = page(metric, task, evaluation, title=job.items.sheet.source, colors=colors, classes=_class_names(job))
+    used = [name for name in items.features if (metric.encoders or {}).get(name) != IGNORE]
+    context = Context(
+        title=os.path.basename(items.sheet.source.rstrip(os.sep)),
+        colors=colors,
+        classes=_class_names(job),
+        outcomes=_outcomes(job),
+        values=None if items.large else file_values(items, used, job.kept),
+        left_out=job.summary.data["left_out"],
+        naming="" if items.names.ids else f"Items go by their row in the table, counted from {items.names.first or 0}.",
+        caveats=[*job.summary.caveats, *warnings],
+    )
     with replacing(path) as stream:
-        stream.write(text.encode(errors="replace"))
+        stream.write(page(metric, task, evaluation, context).encode(errors="replace"))
     return evaluation.verdict
+
+
+def _outcomes(job: Job) -> dict[str, Any]:
+    """Each item's label, target or coordinates, under its column's heading."""
+    found = {}
+    for request, table in job.tables.items():
+        for heading, role in table.roles.items():
+            is_value = request.kind in ("target", "coordinates") and not request.is_file
+            if is_value or (request.kind, role) in (("labels", "label"), ("target", "target")):
+                read = table.per_item().text if role == "label" else table.per_item().numbers
+                found[heading] = np.array(read(heading, blank=True))[job.kept]
+    return found

@@ -32,7 +32,9 @@ class Fit(Command, JobFlags):
     ] = None
     html: Annotated[
         str | None,
-        typer.Option(metavar="FILE", help="Also write a page with held-out scores, pictures and worst hints."),
+        typer.Option(
+            metavar="FILE", help="Also write a page to send on: what was learned, whether it helped, and why."
+        ),
     ] = None
     color: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="With --html, colour the items by this column.")
@@ -73,7 +75,7 @@ class Fit(Command, JobFlags):
         axes, more = list(model_of(metric).axis_names), "; and sparse ones for text" * bool(model_of(metric).beside)
         console.say(f"Saved     {self.output}, with {counted(len(axes), 'axis')}: {listed(axes)}{more}")
         if self.html:
-            verdict = explain.write_page(self.html, metric, job, colors)
+            verdict = explain.write_page(self.html, metric, job, colors, console.warnings)
             console.say(f"Page      {self.html}. " + verdict.replace("\n", "\n          "))
         result = {"axes": axes, "report": report_as_json(metric.report), "column_weights": weights}
         console.show(

@@ -51,7 +51,8 @@ def encoded_rows(items: ItemFile, flags: FileFlags, options: Options, summary: S
     summary.encoders(rows.encoding.kinds)
     if flags.missing != "drop" or (complete := rows.table.only(rows.encoding.used).complete()).all():
         return rows, None
-    summary.missing("drop", int((~complete).sum()), 0, ["any column"])
+    gappy = [name for name in rows.encoding.used if not rows.table.only([name]).complete().all()]
+    summary.missing("drop", int((~complete).sum()), 0, gappy)
     return rows, complete
 
 

@@ -39,6 +39,8 @@ class Summary:
             "left_out": left_out,
             "hints": [],
         }
+        #: What the page must also tell a reader who did not see the command run.
+        self.caveats = [f"{items.sheet.source}: {note}" for note in items.sheet.notes]
         say_notes(console, items.sheet)
         named = f"by {names.heading}" if names.ids else f"by row number from {names.first or 0}"
         self._line("Items", f"{names.count:,} in {items.sheet.source}, named {named}")
@@ -59,7 +61,8 @@ class Summary:
         """What --missing did."""
         self.data["missing"] = {"policy": policy, "rows": rows, "cells": cells}
         done = "dropped" if policy == "drop" else f"filled {counted(cells, 'cell')} with column means, in"
-        self._line("Missing", f"{done} {counted(rows, 'row')} with gaps in {listed(columns)}")
+        self._line("Missing", text := f"{done} {counted(rows, 'row')} with gaps in {listed(columns)}")
+        self.caveats.append(text)
 
     def hints(
         self,
@@ -77,6 +80,8 @@ class Summary:
         text = f"{request}{whose}: {_described(used)}"
         if touched:
             text += f"; {touched:,} dropped with their rows" if dropped else f"; {touched:,} on filled rows"
+            fate = "were set aside, with their rows" if dropped else "name rows whose gaps were filled"
+            self.caveats.append(f"{touched:,} of the {counted(count, 'hint')} from {request} {fate}")
         if request.weight is not None:
             text += f"; weight {request.weight:g}"
         self._line("" if self.data["hints"] else "Hints", text)

@@ -10,6 +10,7 @@ from sidemetric._encode.space import Space
 from sidemetric._hints.term import Scatter
 from sidemetric._support.sampling import random_pairs
 from sidemetric._support.types import Ints
+from sidemetric._support.wording import written
 
 #: From a hint's number to its entry, its rows, what it said and what the metric says.
 Describe: TypeAlias = Callable[[int], tuple[int, Ints, str, str]]
@@ -50,4 +51,4 @@ class Judge:
 
     @property
     def similar_up_to(self) -> str:
-        return f"similar pairs are mostly within {self.boundary:.3g}"
+        return f"similar pairs are mostly within {written(self.boundary)}"

@@ -1,132 +1,146 @@
-"""What the page says, in order: the verdict, the scores, the pictures, the worst hints and the fit."""
+"""What the page says, in order: the finding, the caveats, examples, the pictures, the worst hints and the details."""
 
 from collections.abc import Iterator, Mapping
+from math import isnan
 from typing import Any
 
 from sidemetric._model.metric import Metric, model_of
 from sidemetric._model.report import ESTIMATED, TRUNCATED, by_kind, status_of
-from sidemetric._page.markup import document, element, picture, table
-from sidemetric._support.errors import InputError
-from sidemetric._tasks.assess.evaluation import Evaluation, cells_of
+from sidemetric._page.context import Context
+from sidemetric._page.examples import examples
+from sidemetric._page.markup import bars, document, element, picture, section, table
+from sidemetric._page.opening import caveats, column_shares, opening
+from sidemetric._support.errors import counted
+from sidemetric._support.wording import written
+from sidemetric._tasks.assess.evaluation import Evaluation, Score
 from sidemetric._tasks.assess.worst import ClassNames, worst_hints_of_task
 from sidemetric._tasks.comparison import Comparison
 from sidemetric._tasks.task import Task
 from sidemetric.plot import _attributes, _before_after, _column_weights, _comparison, _distances
 
+_NARROW_INCHES = 4.8
+_NEGLIGIBLE_GAP = 1e-6
 
-def page(
-    metric: Metric,
-    task: Task,
-    evaluation: Evaluation,
-    *,
-    title: str = "sidemetric",
-    colors: Mapping[str | None, Any] | None = None,
-    classes: ClassNames | None = None,
-    comparison: Comparison | None = None,
-) -> str:
-    """One self-contained HTML page, to be written as UTF-8.
 
-    `colors` gives a class or a number for each item, under an attribute's name or else under None. Terms hold no names
-    for classes, so without it each class goes by its first row. `classes` names them among the worst hints.
-    """
+def page(metric: Metric, task: Task, evaluation: Evaluation, context: Context) -> str:
+    """One self-contained HTML page, to be written as UTF-8."""
     pieces = [
-        *_verdict(metric, evaluation),
-        *_pictures(metric, task, colors or {}),
-        *_worst_hints(metric, task, classes),
-        *_fit(metric, task, comparison),
+        opening(metric, task, evaluation, context),
+        *caveats(metric, task, evaluation, context),
+        *_columns(metric),
+        *examples(metric, task, context),
+        *_pictures(metric, task, context.colors),
+        *_worst_hints(metric, task, context.classes),
+        *_scores(evaluation),
+        *_fit(metric, task, context.comparison),
     ]
-    return document(title, pieces)
+    return document(context.title, pieces)
 
 
-def _section(heading: str, note: str) -> str:
-    return element("h2", heading) + "\n" + element("p", note, "note")
-
-
-def _verdict(metric: Metric, evaluation: Evaluation) -> Iterator[str]:
-    finding, *caveats = evaluation.verdict.split("\n")
-    yield element("p", finding, "verdict helped" if evaluation.helped else "verdict")
-    yield from (element("p", caveat) for caveat in caveats)
-    if metric.report.status == "inaccurate":
-        advice = "The fit could not be verified as optimal. Allow more iterations, or try another solver."
-        yield element("p", advice, "alert")
-    yield _section(
-        "Scores on held-out items",
-        "Raw and standardised are plain Euclidean distance. The gain is over the better of them, ± one standard error.",
-    )
-    yield table(
-        ["hints", "measure", "scored", "learned", "raw", "standardised", "gain", "outcome"],
-        map(cells_of, evaluation.scores),
-    )
+def _columns(metric: Metric) -> Iterator[str]:
+    if shares := column_shares(metric):
+        named, rest = shares[: _column_weights.TOP], shares[_column_weights.TOP :]
+        others = [(f"the other {len(rest):,}", sum(share for _, share in rest))] if len(rest) > 1 else rest
+        yield section("What it leans on", "How far a typical change in each column moves an item, squared, as a share.")
+        yield bars(named + others)
 
 
 def _pictures(metric: Metric, task: Task, colors: Mapping[str | None, Any]) -> Iterator[str]:
     color = next(iter(colors.values()), None)
-    yield _section("Before and after", "These are the items that were fitted, so they look better than new ones will.")
+    yield section(
+        "All the items, before and after",
+        "Each picture shows at most two of the directions in which items differ. These are the items that were learned "
+        "from, so they look better than new ones will.",
+    )
     yield picture(
         "The items before and after learning",
-        _before_after.SIZE,
-        (1, 2),
         lambda axes: _before_after.draw_before_after(metric, task, color, axes),
+        (_before_after.SIZE, (1, 2)),
+        ((_NARROW_INCHES, 7), (2, 1)),
     )
     if names := _attributes.named_axes(metric):
         own = {name: colors[name] for name in names if name in colors}
-        yield _section("Attributes", "Each attribute has axes of its own.")
+        yield section("Attributes", "Each attribute has axes of its own.")
         yield picture(
             "The items along each attribute's axes",
-            _attributes.size(len(names)),
-            (len(names), 1),
             lambda axes: _attributes.draw_attributes(metric, task, own, axes),
+            (_attributes.size(len(names)), (len(names), 1)),
+            ((_NARROW_INCHES, 3.2 * len(names)), (len(names), 1)),
         )
     if _distances.has_distances(metric, task):
-        yield _section("Known distances", "A point on the line is a hint that the metric meets exactly.")
+        yield section("Known distances", "A point on the line is a hint that the metric meets exactly.")
         yield picture(
             "Learned against known distances",
-            _distances.SIZE,
-            (1, 1),
             lambda axes: _distances.draw_distances(metric, task, axes),
+            (_distances.SIZE, (1, 1)),
         )
-    if (weights := _weights(metric)) is not None:
-        yield _section("Columns", "How far a typical change in each column moves an item, squared, as a share.")
-        yield picture(
-            "The weight of each column",
-            _column_weights.size(min(len(weights), _column_weights.TOP + 1)),
-            (1, 1),
-            lambda axes: _column_weights.column_weights(metric, axes=axes),
-        )
-
-
-def _weights(metric: Metric) -> Any:
-    try:
-        return metric.column_weights
-    except InputError:
-        return None
 
 
 def _worst_hints(metric: Metric, task: Task, classes: ClassNames | None) -> Iterator[str]:
     if worst := worst_hints_of_task(metric, task, classes=classes, only_doubtful=True):
-        yield _section("Hints that fit worst", "These are often mistakes, so check them first.")
+        yield section(
+            "Hints that fit worst",
+            "Each is a mistake, or a case that the columns do not explain. No item is listed more than twice.",
+        )
         yield table(
-            ["hints", "rows", "the hint says", "the metric says"],
+            ["hints", "items", "the hint says", "the metric says"],
             (
-                [
-                    hint.constraint if hint.attribute is None else f"{hint.attribute}: {hint.constraint}",
-                    ", ".join(map(str, hint.rows)),
-                    hint.said,
-                    hint.found,
-                ]
+                [_source(hint.attribute, hint.constraint), ", ".join(map(str, hint.rows)), hint.said, hint.found]
                 for hint in worst
             ),
         )
 
 
+def _source(attribute: str | None, constraint: str) -> str:
+    return constraint if attribute is None else f"{attribute}: {constraint}"
+
+
+def _scores(evaluation: Evaluation) -> Iterator[str]:
+    yield section("Scores on held-out items", evaluation.verdict.partition("\n")[0])
+    header = ["hints", "measure", "scored", "learned", "raw", "standardised", "trivial", "gain", "outcome"]
+    yield table(header, map(_cells, evaluation.scores))
+    yield element(
+        "p",
+        "Raw and standardised are Euclidean distance with no learning, and trivial is a guess that looks at no column. "
+        "The gain is over the better of raw and standardised, ± one standard error.",
+        "note",
+    )
+
+
+def _cells(score: Score) -> list[str]:
+    """All to the decimal place that gives the largest score three digits."""
+    largest = max(abs(score.learned), abs(score.raw), abs(score.standardized))
+    places = 0 if isnan(largest) else max(0, 2 - int(f"{0.999 * largest or 1:e}".partition("e")[2]))
+
+    def shown(value: float, spread: float | None = None, sign: str = "") -> str:
+        text = f"{value:{sign}z,.{places}f}" + ("" if spread is None else f"\xa0±\xa0{spread:,.{places}f}")
+        return "-" if isnan(value) else text
+
+    numbers = shown(score.learned, score.spread), *map(shown, (score.raw, score.standardized, score.trivial))
+    gain = shown(score.gain, score.gain_spread, "+")
+    return [
+        _source(score.attribute, score.constraint),
+        score.measure,
+        f"{score.count:,}",
+        *numbers,
+        gain,
+        score.outcome,
+    ]
+
+
 def _fit(metric: Metric, task: Task, comparison: Comparison | None) -> Iterator[str]:
-    report, count, width = metric.report, len(task.rows), model_of(metric).inputs
-    shape = f"{count:,} items, from {width:,} columns to {len(metric.axis_names):,} axes"
-    yield _section("The fit", f"{shape}, in the {report.formulation} formulation.")
+    report, model = metric.report, model_of(metric)
+    shape = (
+        f"{len(task.rows):,} items, from {counted(model.inputs, 'column')} to {counted(len(model.axis_names), 'axis')}"
+    )
+    yield section(
+        "The fit",
+        f"{shape}{' and sparse ones for text' * bool(model.beside)}, in the {report.formulation} formulation.",
+    )
     yield table(
         ["problem", "solver", "status", "gap", "shrinkage", "seconds"],
         (
-            [name, part.solver, status_of(part), f"{part.gap:.1e}", f"{part.shrinkage:.3g}", f"{part.seconds:.2f}"]
+            [name, part.solver, status_of(part), _gap(part.gap), written(part.shrinkage), f"{part.seconds:,.2f}"]
             for name, part in (report.parts or {"all hints": report}).items()
         ),
     )
@@ -134,13 +148,14 @@ def _fit(metric: Metric, task: Task, comparison: Comparison | None) -> Iterator[
         yield element("p", f"{note[0].upper()}{note[1:]}.", "note")
     for kind, columns in by_kind(metric.encoders or {}).items():
         yield element("p", f"{kind.capitalize()}: {', '.join(columns)}", "note")
-    if report.constant_columns:
-        yield element("p", f"Constant columns, ignored: {', '.join(map(str, report.constant_columns))}", "note")
     if comparison is not None:
-        yield _section("Solvers", " ".join(comparison.notes) or "The same problem on each solver.")
+        yield section("Solvers", " ".join(comparison.notes) or "The same problem on each solver.")
         yield picture(
             "Each solver's time and accuracy",
-            _comparison.size(len(comparison.runs)),
-            (1, 2),
             lambda axes: _comparison.comparison(comparison, axes=axes),
+            (_comparison.size(len(comparison.runs)), (1, 2)),
         )
+
+
+def _gap(gap: float) -> str:
+    return f"below {written(_NEGLIGIBLE_GAP)}" if gap < _NEGLIGIBLE_GAP else written(gap, 2).replace("inf", "no bound")

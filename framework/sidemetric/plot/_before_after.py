@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sidemetric._encode.encoded import EncodedRows
 from sidemetric._model.metric import Metric
 from sidemetric._support.errors import InputError
 from sidemetric._support.types import Floats, Ints
@@ -52,6 +53,7 @@ def draw_before_after(metric: Metric, task: Task, color: Any, axes: Any) -> NDAr
     draw_cloud(left, before, rows, [f"principal component {k + 1}" for k in range(before.shape[1])], colors, links)
     lines = draw_cloud(right, after, rows, metric.axis_names[:2], colors, links)
     start = "standardised columns" if task.data.standardise else "columns as given"
+    start = "encoded columns" if isinstance(task.rows, EncodedRows) else start
     left.set_title(f"Before: {'the kernel' if task.options.kernel == 'precomputed' else start}")
     right.set_title(f"After: learned metric{sample_note(len(rows), len(task.rows))}")
     legend(right, lines if after.shape[1] == 1 and colors.names else colors.key(right) + lines)

@@ -6,10 +6,13 @@ from typing import Any
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from sidemetric._support.errors import InputError
 from sidemetric._support.types import Floats
+from sidemetric._support.wording import written
 
 #: Okabe and Ito's colours, which people with any common colour blindness can tell apart. Their yellow is too faint.
 BLUE, ORANGE, GREEN, PINK, SKY, RED = COLORS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00")
@@ -42,6 +45,13 @@ def short(name: object, most: int = 32) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}…{text[most // 2 + 1 - most :]}"
 
 
+def plain_numbers(*axes: Axis) -> None:
+    """Write ticks as 250,000, with no offset or power of ten at the end of the axis, and few enough to have room."""
+    for axis in axes:
+        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3))
+        axis.set_major_formatter(lambda value, _: written(value, 10).replace("-", "−"))
+
+
 def legend(ax: Axes, entries: Sequence[tuple[Artist, str]]) -> None:
     """A legend to the right of the axes, where it hides no point."""
     if not entries:
@@ -70,7 +80,7 @@ def same_scale(ax: Axes, points: Floats) -> None:
     middle, half = (points.min(axis=0) + points.max(axis=0)) / 2, np.ptp(points, axis=0).max() / 2
     ax.update_datalim([middle - half, middle + half])
     ax.set_aspect("equal")
-    ax.locator_params(nbins=5, steps=[1, 2, 5, 10])
+    plain_numbers(ax.xaxis, ax.yaxis)
 
 
 def dot_style(count: int) -> dict[str, Any]:

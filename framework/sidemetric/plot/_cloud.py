@@ -7,7 +7,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from sidemetric._support.types import Floats, Ints
-from sidemetric.plot._canvas import PLAIN, same_scale, short
+from sidemetric.plot._canvas import PLAIN, plain_numbers, same_scale, short
 from sidemetric.plot._colors import Coloring
 from sidemetric.plot._links import Links
 
@@ -21,6 +21,7 @@ def draw_cloud(
         ax.set_ylabel(short(names[1]), **PLAIN)
         same_scale(ax, points)
     else:
+        plain_numbers(ax.xaxis)
         points = np.column_stack([points, _heights(ax, rows, colors, links)])
     colors.scatter(ax, points, rows)
     if len(names) > 1:
@@ -32,6 +33,7 @@ def _heights(ax: Axes, rows: Ints, colors: Coloring, links: Sequence[Links]) -> 
     """Spread points that share one axis: up by their quantity, or in a strip for each class."""
     if colors.values is not None and not colors.rest:
         ax.set_ylabel(short(colors.title or "known value"), **PLAIN)
+        plain_numbers(ax.yaxis)
         return colors.values[rows]
     jitter = np.random.default_rng(0).uniform(-0.35, 0.35, len(rows))
     if not colors.names:

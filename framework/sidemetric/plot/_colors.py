@@ -16,7 +16,7 @@ from sidemetric._hints.hints import Hints
 from sidemetric._support.errors import InputError
 from sidemetric._support.types import Floats, Ints
 from sidemetric._tasks.task import Task
-from sidemetric.plot._canvas import BLUE, COLORS, FAINT, INK, PLAIN, dot_style, short
+from sidemetric.plot._canvas import BLUE, COLORS, FAINT, INK, PLAIN, dot_style, plain_numbers, short
 
 # Five shapes against six colours: every one of 30 classes has a look of its own, and neighbours differ in both.
 _MARKERS = "os^DP"
@@ -61,6 +61,7 @@ class Coloring:
         """The entries for a legend. A quantity gets a colour bar beside the axes instead."""
         if self.values is not None:
             bar = ax.figure.colorbar(self._scale(), cax=ax.inset_axes((1.04, 0, 0.04, 0.6)))
+            plain_numbers(bar.ax.yaxis)
             bar.set_label(short(self.title), **PLAIN)
         most = 32 if len(self.names) < 16 else 18
         looks = [(_look(number), short(name, most)) for number, name in enumerate(self.names)]
@@ -84,6 +85,10 @@ def coloring(task: Task, color: Any, problems: list[Hints]) -> Coloring:
     for term in (term for hints in problems for term in hints.terms):
         if term.kind == "classes" and (grouping := term.grouping()) and len(term):
             members, group_of = grouping
+            if (outcome := term.outcome()) is not None:
+                values = np.full(len(classes), np.nan)
+                values[members], classes[members] = outcome, 0
+                return Coloring(classes, (), "unknown" * (-1 in classes), values, "target")
             _, first, classes[members] = np.unique(group_of, return_index=True, return_inverse=True)
             # Terms hold no names for classes, so each goes by its first row.
             rows = members[first] if task.rows.index is None else task.rows.index[members[first]]

@@ -13,7 +13,7 @@ from sidemetric._model.metric import Metric
 from sidemetric._support.errors import InputError
 from sidemetric._support.types import Floats, Ints
 from sidemetric._tasks.task import Task
-from sidemetric.plot._canvas import COLORS, INK, dot_style, legend, panels
+from sidemetric.plot._canvas import COLORS, INK, dot_style, legend, panels, plain_numbers
 from sidemetric.plot._scene import MOST_POINTS, attribute_axes, embedded, sample_note, task_of
 
 SIZE = (6.6, 4.6)
@@ -66,6 +66,7 @@ def draw_distances(metric: Metric, task: Task, axes: Any) -> Axes:
         longest, shown = max(longest, known.max(), learned.max()), shown + len(known)
     (diagonal,) = ax.plot([0, longest], [0, longest], color=INK, linewidth=0.8)
     ax.set(xlabel="known distance", ylabel="learned distance" + ", rescaled to fit" * rescaled, aspect="equal")
+    plain_numbers(ax.xaxis, ax.yaxis)
     ax.set_title(f"Learned against known{sample_note(shown, total)}")
     legend(ax, [*entries, (diagonal, "exact fit")])
     return ax

@@ -1,6 +1,7 @@
 """The hints that a metric fits worst, which are often the mistaken ones."""
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias
@@ -24,7 +25,7 @@ ClassNames: TypeAlias = Mapping[tuple[str | None, str], Any]
 
 #: No distance is met exactly: even slight shrinkage lengthens the shortest by about a tenth of the typical one.
 SLACK = 0.15
-_MOST_REPEATS = 100
+_MOST_REPEATS, _MOST_MENTIONS = 1000, 2
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,8 @@ def worst_hints_of_task(
 ) -> list[Misfit]:
     """`worst_hints`, for a task whose columns are in the metric's order.
 
-    `only_doubtful` leaves out the hints that hold, and distances and bounds that are missed by less than `SLACK`.
+    `only_doubtful` gives a list for a person to check. It leaves out the hints that hold, and distances and bounds that
+    are missed by less than `SLACK`. It also names no row more than twice, or one odd row would fill the list.
     """
     count = whole_number(count, "count")
     index = None if task.options.rows_by == "position" else task.rows.index
@@ -107,17 +109,29 @@ def worst_hints_of_task(
                 misfits, describe = term.misfits(judge, (classes or {}).get((hints.attribute, source.name)))
                 least = SLACK * term.in_units if only_doubtful else -np.inf
                 judged = np.flatnonzero((term.weights > 0) & np.isfinite(misfits) & (misfits > least))
-                seen = set()
+                seen, mentions = set(), Counter[int]()
                 for hint in judged[np.argsort(-misfits[judged], kind="stable")[: _MOST_REPEATS * count]]:
                     entry, rows, said, says = describe(int(hint))
                     if (key := (frozenset(rows.tolist()), said)) in seen:
                         continue
+                    if only_doubtful and any(mentions[row] >= _MOST_MENTIONS for row in key[0]):
+                        continue
                     seen.add(key)
+                    mentions.update(key[0])
                     misfit = float(misfits[hint])
                     found.append(Misfit(source.name, hints.attribute, entry, tuple(names(rows)), said, says, misfit))
                     if len(seen) == count:
                         break
-    return sorted(found, key=lambda record: -record.misfit)[:count]
+    found.sort(key=lambda record: -record.misfit)
+    return list(_varied(found) if only_doubtful else found)[:count]
+
+
+def _varied(found: list[Misfit]) -> Iterator[Misfit]:
+    mentions = Counter[Any]()
+    for record in found:
+        if all(mentions[row] < _MOST_MENTIONS for row in record.rows):
+            mentions.update(record.rows)
+            yield record
 
 
 def _axes(metric: Metric, hints: Hints) -> Ints:
