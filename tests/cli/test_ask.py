@@ -83,11 +83,15 @@ def saved():
 
 
 def test_each_answer_is_on_disk_at_once_and_survives_a_kill(terminal, items):
+    items.assign(site="here").to_csv("items.csv", index=False)
     screen = terminal("items.csv --id name -o pairs.csv").wait("0 answers")
     first = screen.pair
     rows = items.set_index("name").loc[list(first)]
     assert re.search(rf"^\* +x +{rows.x.iloc[0]} +{rows.x.iloc[1]}$", screen.text, re.MULTILINE)
-    assert re.search(rf"^ +kind +{rows.kind.iloc[0]} +{rows.kind.iloc[0]}$", screen.text, re.MULTILINE)
+    assert re.search(r"^ +site +here +here$", screen.text, re.MULTILINE)
+    marked = {"".join(cell.data for cell in line.values() if cell.reverse) for line in screen.screen.buffer.values()}
+    assert f"{rows.x.iloc[0]}{rows.x.iloc[1]}" in marked
+    assert "herehere" not in marked
     assert screen.press("u", "Nothing to undo").pair == first
     second = screen.press("s", "1 answer:").pair
     assert saved() == [[*first, "same"]]
@@ -156,6 +160,12 @@ def test_a_terminated_run_gives_the_terminal_back(terminal, items):
     assert not screen.is_raw
     assert screen.end() == 128 + signal.SIGTERM
     assert not Path("pairs.csv").exists()
+
+
+def test_ids_that_look_like_the_header_add_no_answer(terminal, run):
+    Path("items.csv").write_text("name,x\na,1\nb,2\nc,9\n")
+    assert terminal("items.csv --id name -o pairs.csv").wait("0 answers").press("s", "1 answer").end("\x04") == 0
+    assert run("fit items.csv --id name -c pairs=pairs.csv -o m.npz --json").json["hints"][0]["count"] == 1
 
 
 def test_without_a_terminal_it_says_what_to_do(run, items):

@@ -68,6 +68,11 @@ def test_a_page_has_only_the_pictures_that_apply(options):
     assert ("What it leans on" in found.texts, len(found.sources)) == (not options.kernel, 2)
 
 
+def test_with_a_prior_the_page_starts_from_it():
+    found, _ = read(X, Labels(y), Options(prior=sm.learn(X[::2], Labels(y[::2]))))
+    assert "Before: the prior" in base64.b64decode(found.sources[1].partition(",")[2]).decode()
+
+
 def test_a_score_below_the_trivial_guess_is_not_praised():
     task = Task.of(X, Labels(y), Options())
     score = Score(None, "labels", "neighbor accuracy", 1000, "better", 0.66, 0.6, 0.62, 0.01, 0.04, 0.01, 0.7)

@@ -17,7 +17,7 @@ from sidemetric._model.metric import model_of
 from sidemetric._recipes.splits import held_out_sets
 from sidemetric._support.nearest import nearest
 from sidemetric._support.sampling import random_pairs, thinned
-from sidemetric._support.types import Ints
+from sidemetric._support.types import Ints, Mask
 from sidemetric._tasks.assess.refit import refits, space_of
 from sidemetric._tasks.fit import fit
 from sidemetric._tasks.task import Data, Task
@@ -25,10 +25,13 @@ from sidemetric._tasks.task import Data, Task
 #: Nothing is learned until there are this many answers of each kind.
 FEWEST = 8
 _NEIGHBORS, _FEWEST_QUERIES, _MOST_DISTANCES = 5, 1_000, 5 * 10**7
-_STEP = 4
+# Likely matches alone would teach that near pairs differ, so every so many questions one is random all the same.
+_RANDOM_EVERY = 5
+# Bands of the list double in length. What is expected of each counts as so many answers.
+_FIRST_BAND, _BELIEF = 16, 3
 _UNASKED_ROWS, _FOLDS, _MOST_FITS = 1_000, 4, 8
 # A gain in AUC below this is not worth more of a person's time.
-_WORTHWHILE = 0.005
+_WORTHWHILE = 0.01
 
 
 class Answer(NamedTuple):
@@ -44,35 +47,49 @@ def next_pair(
 ) -> tuple[int, int] | None:
     """A pair that has not come up, or None if none is left. `near` lists likely matches, the likeliest first.
 
-    It is drawn from the first so many of those. That reach grows with each "same" and shrinks with each "different",
-    and past the end of the list it is any pair at all. So the answers are about half "same", however rare matches are.
+    It is any pair at random, unless "same" is behind among the answers. Then most pairs are likely matches.
     """
-    done = np.array([*(each[:2] for each in answers), *skipped], dtype=np.intp).reshape(-1, 2)
-
-    def unasked(pairs: Ints) -> Ints:
-        return pairs[~np.isin(pair_codes(pairs, count), pair_codes(done, count))]
-
-    level, top = 0, int(np.ceil(np.log(len(near) + 1) / np.log(_STEP))) + 1
-    for answer in answers:
-        level = min(top, level + 1) if answer.same else max(0, level - 1)
-    pairs = unasked(near)[: _STEP**level if level < top else 0]
-    if not len(pairs):
-        pairs = unasked(random_pairs(np.arange(count), 10 * len(done) + 100, rng))
-    if not len(pairs):
+    table = np.array(answers, dtype=np.intp).reshape(-1, 3)
+    done = pair_codes(np.vstack([table[:, :2], np.array(skipped, dtype=np.intp).reshape(-1, 2)]), count)
+    others = random_pairs(np.arange(count), 10 * len(done) + 100, rng)
+    others, codes = others[~np.isin(pair_codes(others, count), done)], pair_codes(near, count)
+    is_new, is_behind = ~np.isin(codes, done), 2 * table[:, 2].sum() <= len(table)
+    if is_new.any() and ((is_behind and (len(done) + 1) % _RANDOM_EVERY) or not len(others)):
+        verdicts = [np.isin(codes, done[: len(table)][table[:, 2] == same]) for same in (True, False)]
+        others = near[_best_band(is_new, *verdicts, rng)]
+    if not len(others):
         return None
-    first, second = pairs[rng.integers(len(pairs))].tolist()
+    first, second = rng.choice(others).tolist()
     return first, second
 
 
+def _best_band(is_new: Mask, same: Mask, different: Mask, rng: np.random.Generator) -> Mask:
+    """The unasked pairs of the stretch of the list where matches seem most common, by Thompson sampling.
+
+    That is not always its head, which may be look-alikes such as one product in two colours.
+    """
+    bands = np.log2(1 + np.arange(len(is_new)) / _FIRST_BAND).astype(np.intp)
+    # Before any answer, each band is expected to hold fewer matches than the one before it.
+    expected = 0.8 * 0.7 ** np.arange(bands[-1] + 1)
+    rates = rng.beta(
+        np.bincount(bands, same) + _BELIEF * expected, np.bincount(bands, different) + _BELIEF * (1 - expected)
+    )
+    return np.asarray(is_new & (bands == np.where(np.bincount(bands, is_new), rates, -1).argmax()))
+
+
 def near_pairs(data: Data, answers: Sequence[Answer]) -> Ints:
-    """Pairs of neighbours under what the answers teach, the nearest first. Identical rows teach nothing."""
+    """Pairs of neighbours under what the answers teach, but for identical rows, which teach nothing.
+
+    First come those that are much closer than the row's next neighbours, since a crowd of near rows is look-alikes.
+    """
     count, task = len(data.rows), _task(data, answers) if enough(answers) else Task(data, [Hints(())])
     model, rng = model_of(fit(task, on_fold=True)), np.random.default_rng([data.options.random_state, len(answers)])
     points = model.embed(model.open(data.rows))
     points = points if sparse.issparse(points) else np.asarray(points)
     asked = np.flatnonzero(thinned(np.ones(count, dtype=bool), rng, max(_FEWEST_QUERIES, _MOST_DISTANCES // count)))
     found, distances = nearest(points, points[asked], min(_NEIGHBORS, count - 1), asked)
-    pairs = np.column_stack([np.repeat(asked, found.shape[1]), found.ravel()])[np.argsort(distances, axis=None)]
+    ratios = distances / (distances[:, 1:3].sum(axis=1, keepdims=True) + 1e-100)
+    pairs = np.column_stack([np.repeat(asked, found.shape[1]), found.ravel()])[np.argsort(ratios, axis=None)]
     pairs = pairs[np.sort(np.unique(pair_codes(pairs, count), return_index=True)[1])]
     return pairs[~data.rows.identical(pairs)]
 
@@ -97,7 +114,7 @@ class Trend:
     def helping(self) -> bool | None:
         """Whether the second half of the answers gained anything; None if noise hides it."""
         gain = self.whole - self.half
-        return True if gain > max(_WORTHWHILE, self.spread) else False if gain + self.spread < 6 * _WORTHWHILE else None
+        return True if gain > max(_WORTHWHILE, self.spread) else False if gain + self.spread < 3 * _WORTHWHILE else None
 
     def __str__(self) -> str:
         finding = {

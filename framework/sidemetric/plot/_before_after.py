@@ -54,6 +54,7 @@ def draw_before_after(metric: Metric, task: Task, color: Any, axes: Any) -> NDAr
     lines = draw_cloud(right, after, rows, metric.axis_names[:2], colors, links)
     start = "standardised columns" if task.data.standardise else "columns as given"
     start = "encoded columns" if isinstance(task.rows, EncodedRows) else start
+    start = start if task.options.prior is None else "the prior"
     left.set_title(f"Before: {'the kernel' if task.options.kernel == 'precomputed' else start}")
     right.set_title(f"After: learned metric{sample_note(len(rows), len(task.rows))}")
     legend(right, lines if after.shape[1] == 1 and colors.names else colors.key(right) + lines)
@@ -62,9 +63,9 @@ def draw_before_after(metric: Metric, task: Task, color: Any, axes: Any) -> NDAr
 
 def _principal_components(task: Task, rows: Ints) -> Floats:
     options = task.options
-    if options.kernel != "precomputed":
+    if options.prior is None and options.kernel != "precomputed":
         options = replace(options, kernel=None, kernel_params={"rank": 2})
-    elif len(task.rows) != task.rows.shape[1]:
+    elif task.data.is_square and len(task.rows) != task.rows.shape[1]:
         raise InputError("with a precomputed kernel, 'before' needs the square matrix of the training items; pass that")
     points = Data(task.rows, replace(options, progress=None)).points.take(rows)
     points = points - points.mean(axis=0)

@@ -14,7 +14,7 @@ from sidemetric._data.table.source import SourceTable
 from sidemetric._support.errors import InputError, listed
 from sidemetric._tasks.questions import Answer
 
-_HEADINGS, _WORDS = ["a", "b", "same"], ["different", "same"]
+_WORDS = ["different", "same"]
 
 
 class AnswerFile:
@@ -22,6 +22,9 @@ class AnswerFile:
 
     def __init__(self, path: str, items: ItemFile) -> None:
         self.path, self._names = path, items.names
+        # Where a and b are ids, that header would be read as an answer about them.
+        stem = "item_" * any(items.names.position(letter) >= 0 for letter in "ab")
+        self._headings = [f"{stem}a", f"{stem}b", "same"]
         self.answers: list[Answer] = []
         self._content = b""
         self._read()
@@ -45,23 +48,24 @@ class AnswerFile:
     def _read(self) -> None:
         """Take in what another run, or an editor, has done to the file."""
         if (content := self._bytes()) != self._content:
-            is_empty = content.replace(b"\t", b",").strip() in (b"", ",".join(_HEADINGS).encode())
+            is_empty = content.replace(b"\t", b",").strip() in (b"", ",".join(self._headings).encode())
             self.answers, self._content = [] if is_empty else self._parsed(), content
 
     def _parsed(self) -> list[Answer]:
         sheet, cure = read_sheet(self.path, Reading(header_line=1)), "choose another name; fit can read both files"
-        if list(sheet.columns) != _HEADINGS or sheet.unit != "line":
+        if list(sheet.columns) != self._headings or sheet.unit != "line":
             raise InputError(
-                f"{self.path} has the columns {listed(sheet.columns)}, and ask adds only to a, b, same; {cure}"
+                f"{self.path} has the columns {listed(sheet.columns)}, and ask adds only to "
+                f"{listed(self._headings)}; {cure}"
             )
         table = SourceTable(sheet.columns, self._names, sheet.source, sheet.lines, unit=sheet.unit)
-        pairs, words, cells = table.rows("a", "b").tolist(), table.text("same"), table.text("a", blank=True)
+        pairs, words, cells = table.rows(0, 1).tolist(), table.text("same"), table.text(0, blank=True)
         sources.refuse_doubtful_numbers(table)
         for row, ((first, second), word) in enumerate(zip(pairs, words, strict=True)):
             if word.casefold() not in _WORDS:
                 raise table.error(row, f"{word!r} is neither same nor different; correct it, or {cure}", "same")
             if self._names.ids is None and (cell := cells[row]) != self._names.name(first):
-                raise table.error(row, f"ask does not write a row number as {cell!r}; if it is an id, pass --id", "a")
+                raise table.error(row, f"ask does not write a row number as {cell!r}; if it is an id, pass --id", 0)
             if first == second:
                 raise table.error(row, "the line names one item twice; remove it")
         return [
@@ -72,7 +76,7 @@ class AnswerFile:
         if answers:
             cells = [(self._names.name(a), self._names.name(b), _WORDS[same]) for a, b, same in answers]
             columns = map(pa.array, zip(*cells, strict=True))
-            write_table(self.path, [dict(zip(_HEADINGS, columns, strict=True))], len(answers))
+            write_table(self.path, [dict(zip(self._headings, columns, strict=True))], len(answers))
         else:
             os.remove(os.path.realpath(self.path))
         self.answers, self._content = answers, self._bytes()

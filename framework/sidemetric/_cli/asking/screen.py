@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 
 from rich.console import Console, Group, RenderableType
+from rich.padding import Padding
 from rich.segment import Segment, Segments
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from sidemetric._cli.console import printable
@@ -50,11 +51,11 @@ def _table(names: Sequence[str], lines: Sequence[Line], width: int) -> Renderabl
     heads = [_plain(name, "bold") for name in names]
     rows = [("*" if first != second else " ", _plain(name), *_marked(first, second)) for name, first, second in lines]
     if width < _NARROW:
-        stacked = [Text(" | ", overflow="fold").join(heads)]
+        stacked = Table.grid(Column(width=2), Column(overflow="fold"))
         for mark, name, first, second in rows:
-            stacked.append(Text.assemble(f"{mark} ", name, overflow="fold"))
-            stacked += [Text.assemble("    ", cell, overflow="fold") for cell in [first, second][: 1 + (mark == "*")]]
-        return Group(*stacked)
+            cells = (Padding.indent(cell, 2) for cell in [first, second][: 1 + (mark == "*")])
+            stacked.add_row(mark, Group(name, *cells))
+        return Group(Text(" | ", overflow="fold").join(heads), stacked)
     table = Table(box=None, pad_edge=False, expand=True)
     table.add_column(width=1)
     table.add_column(width=min(width // 4, max(row[1].cell_len for row in rows)), overflow="fold")

@@ -146,11 +146,13 @@ def _compact(points: Matrix) -> tuple[Matrix, float]:
 
 
 def _how(wanted: int, ranked: list[int], links: Links) -> str:
+    if len(ranked) == 1:
+        return "The items and the hints leave no other number to choose from."
     measure = "sum of silhouette and agreement with the hints" if links.hints else "silhouette"
     text = f"Of {min(ranked)} to {max(ranked)} clusters, {ranked[0]} had the best {measure}"
     if wanted != ranked[0]:
         return f"{text}, but broke too many hints; {wanted} was the best of the larger numbers that were left."
-    return text + ("; more were not tried, and may be better." if wanted == max(ranked) > min(ranked) else ".")
+    return text + ("; more were not tried, and may be better." if wanted == max(ranked) else ".")
 
 
 def _warn(result: Clustering, asked: int | None) -> None:

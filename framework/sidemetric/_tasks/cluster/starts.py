@@ -18,6 +18,8 @@ _TRIES, _TRIES_FOR_A_COUNT = 10, 4
 # No more clusters are tried than this, or than twice the labelled classes.
 _MOST_CLUSTERS = 50
 _PATIENCE = 6
+# With very many clusters a try is slow and the tries differ little, so they have about this many centres in all.
+_MOST_CENTRES = 1_000
 # Each side of the hints is judged as if it had this many more that say nothing, so that a few cannot decide.
 _DOUBT = 5
 # The weight of agreement beside the logarithm of the inertia, and beside the silhouette. That grows with the hints.
@@ -36,7 +38,9 @@ class Starts:
         most: int,
         rng: np.random.Generator,
     ) -> None:
-        self._rng, self._count = rng, points.shape[0]
+        self._rng = rng
+        # There can be no more clusters than free rows and chains, and a silhouette needs two rows in one.
+        self._most = min(points.shape[0] - 1, np.count_nonzero(links.node_of < 0) + len(np.unique(links.chained)))
         size, hinted = max(_SAMPLE, _SAMPLE_PER_CLUSTER * most), links.node_of >= 0
         sample = np.flatnonzero(thinned(np.ones_like(hinted), rng, size))
         self._plain = Cloud(points[sample], np.ones(len(sample)), variance)
@@ -57,7 +61,7 @@ class Starts:
 
     def best(self, count: int, tries: int = _TRIES) -> Floats:
         """The centres of the try that best unites a low inertia with keeping the hints."""
-        found = [self._try(count, number) for number in range(tries)]
+        found = [self._try(count, number) for number in range(min(tries, 1 + _MOST_CENTRES // count))]
         floor = 1e-9 * self._plain.variance
         scores = [_BESIDE_INERTIA * self._agreement(each) - np.log(self._plain.inertia(each) + floor) for each in found]
         return found[int(np.argmax(scores))]
@@ -66,6 +70,8 @@ class Starts:
         """The numbers of clusters that were tried, from the best by silhouette plus agreement with the hints."""
         from sklearn.metrics import silhouette_score
 
+        if least >= self._most:
+            return [least]
         distances = np.sqrt(squared_distances(self._shown, self._shown))
         np.fill_diagonal(distances, 0)
         scores: dict[int, float] = {}
@@ -78,7 +84,7 @@ class Starts:
             scores[count] = silhouette_score(distances, labels, metric="precomputed") if apart else -1
             scores[count] += say * self._agreement(centres)
 
-        count, most = least, max(least, min(self._count - 1, max(_MOST_CLUSTERS, 2 * least)))
+        count, most = least, max(least, min(self._most, max(_MOST_CLUSTERS, 2 * least)))
         while True:
             score(count)
             best = max(scores, key=scores.__getitem__)
@@ -105,7 +111,7 @@ class Starts:
         for _ in range(count):
             odds = np.cumsum(cloud.weights * (nearest if chosen else 1))
             drawn: Ints = np.searchsorted(odds, odds[-1] * self._rng.random(2 + int(np.log(count))))
-            squared = cloud.norms[drawn, None] + cloud.norms - 2 * dense(cloud.points[drawn] @ cloud.points.T)
+            squared = cloud.norms[drawn, None] + cloud.norms - 2 * dense(cloud.points[drawn]) @ cloud.points.T
             squared = np.clip(squared, 0, nearest)
             best = int((squared @ cloud.weights).argmin())
             nearest = squared[best]
