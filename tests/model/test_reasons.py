@@ -22,6 +22,8 @@ def cases():
     return {
         "numbers": (numbers, Labels(y), {}),
         "kernel": (numbers, Labels(y), {"kernel": "rbf"}),
+        "nonlinear": (numbers, Labels(y), {"formulation": "nonlinear"}),
+        "nonlinear table": (table, Target(price), {"formulation": "nonlinear"}),
         "table": (table, Target(price), {}),
         "table and kernel": (table, Target(price), {"kernel": "rbf"}),
         "text": (names, Pairs(matches), {}),
@@ -32,7 +34,7 @@ def cases():
 @pytest.mark.parametrize("case", cases())
 def test_moves_are_what_exchanging_one_cell_does_to_transform(case):
     table, hints, options = cases()[case]
-    metric = sm.learn(table, hints, shrinkage=0.5, **options)
+    metric = sm.learn(table, hints, **(options if "formulation" in options else {"shrinkage": 0.5, **options}))
     model, asked, found = model_of(metric), np.arange(10), np.arange(30, 40)
     columns, sizes, parts = Moves(model, *[model.open(table)] * 2)(asked, found)
     start, end = (table.iloc[rows].reset_index(drop=True) for rows in (asked, found))

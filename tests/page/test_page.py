@@ -68,6 +68,12 @@ def test_a_page_has_only_the_pictures_that_apply(options):
     assert ("What it leans on" in found.texts, len(found.sources)) == (not options.kernel, 2)
 
 
+def test_a_nonlinear_metric_has_reasons_and_the_trivial_baseline():
+    texts = read(X, Labels(y), Options(formulation="nonlinear"))[0].texts
+    assert texts.count("Close in") == 12
+    assert f"most common class gives {np.mean(y == 1):.1%}" in texts[3]
+
+
 def test_with_a_prior_the_page_starts_from_it():
     found, _ = read(X, Labels(y), Options(prior=sm.learn(X[::2], Labels(y[::2]))))
     assert "Before: the prior" in base64.b64decode(found.sources[1].partition(",")[2]).decode()

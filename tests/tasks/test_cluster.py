@@ -134,12 +134,13 @@ def test_any_metric_will_do():
     hints = Pairs(*class_pairs(y))
     for items, own, options in [
         (X, hints, {"kernel": "rbf"}),
+        (X, hints, {"formulation": "nonlinear", "shrinkage": "auto"}),
         (X @ X.T, hints, {"kernel": "precomputed"}),
         (sparse.csr_array(X), hints, {"structure": "columns"}),
         (names, Pairs(matches), {}),
         (table, Labels(table.district), {}),
     ]:
-        result = sm.cluster(sm.learn(items, own, shrinkage=1, **options), items, own, n_clusters=4)
+        result = sm.cluster(sm.learn(items, own, **{"shrinkage": 1, **options}), items, own, n_clusters=4)
         assert (result.n_clusters, result.broken) == (4, ())
 
 

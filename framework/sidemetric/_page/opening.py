@@ -29,7 +29,7 @@ from sidemetric._tasks.task import Task
 # What each measure says, and the guess that looks at no column.
 _MEANINGS = {
     ACCURACY: ("an item's nearest neighbours gave its class {} of the time", "always guessing the most common class"),
-    NEIGHBOR_ERROR: ("an item's nearest neighbours missed its value by {} on average", "always guessing one value"),
+    NEIGHBOR_ERROR: ("an item's nearest neighbours missed its value by {} on average", "always guessing the median"),
     AUC: ("a similar pair was closer than a dissimilar one {} of the time", "tossing a coin"),
     AGREEMENT: ("{} of the hints held", "guessing"),
     RECIPROCAL_RANK: ("an item found its match at a mean 1 / rank of {}, where 1 is always first", "guessing"),
