@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from sidemetric import __version__
+from sidemetric._cli.adapt import Adapt
 from sidemetric._cli.ask import Ask
 from sidemetric._cli.cluster import Cluster
 from sidemetric._cli.compare import Compare
@@ -70,5 +71,5 @@ def _sidemetric(
     """
 
 
-for _command in (Demo, Ask, Fit, Transform, Neighbors, Cluster, Evaluate, Compare, Plugins):
+for _command in (Demo, Ask, Fit, Transform, Neighbors, Cluster, Evaluate, Compare, Adapt, Plugins):
     app.command(_command.__name__.lower())(_command)

@@ -9,7 +9,7 @@ from scipy.optimize import isotonic_regression
 from sidemetric._encode.space import Space
 from sidemetric._hints.ranks import share_below
 from sidemetric._hints.term import Scatter
-from sidemetric._support.nearest import squared_distances
+from sidemetric._support.distances import squared_distances
 from sidemetric._support.sampling import thinned
 from sidemetric._support.types import Floats, Mask
 

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from sidemetric._hints.term import Scatter
+from sidemetric._support.distances import squared_distances
 from sidemetric._support.linalg import dense
-from sidemetric._support.nearest import squared_distances
 from sidemetric._support.sampling import thinned
 from sidemetric._support.types import Floats, Ints, Matrix
 from sidemetric._tasks.cluster.links import Links
