@@ -55,8 +55,8 @@ def next_pair(
     others, codes = others[~np.isin(pair_codes(others, count), done)], pair_codes(near, count)
     is_new, is_behind = ~np.isin(codes, done), 2 * table[:, 2].sum() <= len(table)
     if is_new.any() and ((is_behind and (len(done) + 1) % _RANDOM_EVERY) or not len(others)):
-        verdicts = [np.isin(codes, done[: len(table)][table[:, 2] == same]) for same in (True, False)]
-        others = near[_best_band(is_new, *verdicts, rng)]
+        same, different = (np.isin(codes, done[: len(table)][table[:, 2] == verdict]) for verdict in (True, False))
+        others = near[_best_band(is_new, same, different, rng)]
     if not len(others):
         return None
     first, second = rng.choice(others).tolist()

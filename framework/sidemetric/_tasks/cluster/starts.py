@@ -40,7 +40,7 @@ class Starts:
     ) -> None:
         self._rng = rng
         # There can be no more clusters than free rows and chains, and a silhouette needs two rows in one.
-        self._most = min(points.shape[0] - 1, np.count_nonzero(links.node_of < 0) + len(np.unique(links.chained)))
+        self._most = min(points.shape[0] - 1, int(np.sum(links.node_of < 0)) + len(np.unique(links.chained)))
         size, hinted = max(_SAMPLE, _SAMPLE_PER_CLUSTER * most), links.node_of >= 0
         sample = np.flatnonzero(thinned(np.ones_like(hinted), rng, size))
         self._plain = Cloud(points[sample], np.ones(len(sample)), variance)
