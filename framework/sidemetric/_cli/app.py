@@ -8,6 +8,8 @@ import typer
 
 from sidemetric import __version__
 from sidemetric._cli.adapt import Adapt
+from sidemetric._cli.ask import Ask
+from sidemetric._cli.cluster import Cluster
 from sidemetric._cli.compare import Compare
 from sidemetric._cli.console import Console
 from sidemetric._cli.demo import Demo
@@ -69,5 +71,5 @@ def _sidemetric(
     """
 
 
-for _command in (Demo, Fit, Transform, Neighbors, Evaluate, Compare, Adapt, Plugins):
+for _command in (Demo, Ask, Fit, Transform, Neighbors, Cluster, Evaluate, Compare, Adapt, Plugins):
     app.command(_command.__name__.lower())(_command)

@@ -16,6 +16,7 @@ from sidemetric._support.errors import counted
 from sidemetric._support.nearest import nearest
 from sidemetric._support.sampling import thinned
 from sidemetric._support.types import Floats, Ints, Mask
+from sidemetric._support.wording import written
 
 _NEIGHBORS = 5
 _MOST_REFERENCES = 5_000
@@ -49,7 +50,10 @@ class Bands(Groups):
         around = np.median(self.values[np.take_along_axis(found, last, 1)], axis=1)
 
         def describe(hint: int) -> tuple[int, Ints, str, str]:
-            said, found = f"value {self.values[hint]:,.6g}", f"its neighbours have about {around[hint]:,.6g}"
+            said, found = (
+                f"value {written(self.values[hint], 6)}",
+                f"its neighbours have about {written(around[hint])}",
+            )
             return int(self.members[hint]), self.members[[hint]], said, found
 
         return np.abs(self.values - around) / (self.values.std() or 1.0) - 1, describe

@@ -15,6 +15,7 @@ from sidemetric._support.distances import smallest, squared_distances
 from sidemetric._support.nearest import nearest
 from sidemetric._support.sampling import thinned
 from sidemetric._support.types import Floats, Ints
+from sidemetric._support.wording import written
 
 #: How a hint is said to begin where the name of its class is known.
 LABELLED = "labelled "
@@ -92,7 +93,8 @@ def misfits_of_classes(members: Ints, classes: Ints, judge: Judge, labels: Any) 
             near = others[np.argsort(squared_distances(points[[hint]], points[others])[0])[:_NEIGHBORS]]
             among = Counter(labels[members[near]]).most_common(1)[0][0]
             return int(row[0]), row, f"{LABELLED}{labels[row[0]]}", f"sits among {among}"
-        found = f"{means[0, hint]:.3g} from its nearest classmates, {means[1, hint]:.3g} from rivals like {rival!r}"
+        near_own, near_rivals = map(written, means[:, hint])
+        found = f"{near_own} from its nearest classmates, {near_rivals} from rivals like {rival!r}"
         return int(row[0]), row, f"in the class of {mate!r}", found
 
     return (means[0] - means[1]) / judge.typical, describe

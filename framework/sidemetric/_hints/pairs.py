@@ -18,6 +18,7 @@ from sidemetric._hints.term import CLOSE, FAR, Scatter
 from sidemetric._support.errors import counted
 from sidemetric._support.sampling import thinned
 from sidemetric._support.types import Floats, Ints, Mask, Matrix
+from sidemetric._support.wording import written
 
 _MOST_IN_TRIALS = 4000
 
@@ -80,7 +81,7 @@ class Pairs(Scatter):
         distances = np.sqrt(judge.space.squared(self.pairs))
 
         def describe(hint: int) -> tuple[int, Ints, str, str]:
-            return hint, self.pairs[hint], self._said, f"distance {distances[hint]:.3g}; {judge.similar_up_to}"
+            return hint, self.pairs[hint], self._said, f"distance {written(distances[hint])}; {judge.similar_up_to}"
 
         return (1 if self.pulls else -1) * (distances - judge.boundary) / judge.typical, describe
 

@@ -32,7 +32,8 @@ _REPORT: dict[str, tuple[type, ...]] = {
 
 def write_model(model: Model, path: str | os.PathLike[str]) -> None:
     """Write a Metric's file."""
-    entries, arrays = stored_chain(model.chain, encoded=model.encoding is not None)
+    later = model.encoding is not None or (model.calibration is not None and model.calibration.earliest_format > 1)
+    entries, arrays = stored_chain(model.chain, needs_more=later)
     if model.encoding is not None:
         entries["encoding"], own = stored_encoding(model.encoding)
         entries["beside"], arrays = model.beside, arrays | own

@@ -23,7 +23,7 @@ from sidemetric._registry.registry import built_in
 from sidemetric._support.errors import counted
 from sidemetric._support.sampling import thinned
 from sidemetric._support.types import Floats, Mask, Matrix
-from sidemetric._support.wording import option
+from sidemetric._support.wording import option, written
 
 _FEWEST_HINTS = 5
 # A suspect is this many times the upper quartile of its term's distances.
@@ -119,6 +119,7 @@ def _warning(term: Residuals, found: Floats, rows: Rows) -> str:
     loss = "linear_hinge" if term.hinge else "huber"
     return (
         f"set aside {counted(len(which), 'hint')} that may be mistyped. Hint {worst} puts rows "
-        f"{named_pairs(pairs[:1], rows)} {stated[worst]:g} apart, where the rest suggest {found[worst]:.3g}.{others} "
-        f"Correct what is wrong, or keep every hint by naming a loss, as in {option('loss', loss)}"
+        f"{named_pairs(pairs[:1], rows)} {written(stated[worst], 6).replace(',', '')} apart, where the rest suggest "
+        f"{written(found[worst])}.{others} Correct what is wrong, or keep every hint by naming a loss, as in "
+        f"{option('loss', loss)}"
     )
