@@ -11,7 +11,7 @@ from sidemetric._support.types import Floats, Ints
 
 _SAMPLE = 2_000
 # A nonlinear metric embeds about so many changed rows in all, within these bounds for each column.
-_CHANGED, _FEWEST, _MOST, _MOST_COLUMNS = 10_000, 16, 500, 4_096
+_CHANGED, _FEWEST, _MOST, _MOST_COLUMNS = 10_000, 16, 2_000, 4_096
 
 
 def column_moves(rows: Rows, chain: Chain, beside: float = 0.0) -> Floats | None:
@@ -25,18 +25,19 @@ def column_moves(rows: Rows, chain: Chain, beside: float = 0.0) -> Floats | None
     if loadings is None and (count > _MOST_COLUMNS or not any(isinstance(step, Branches) for step in chain.steps)):
         return None
     Z, moves, rng = dense(rows.take(sample)), np.zeros(count), np.random.default_rng(0)
+    placed = chain(Z) if loadings is None else Z
     for number in np.unique(blocks):
         own = np.flatnonzero(blocks == number)
         if loadings is not None:
             moves[number] = np.sum(np.cov(Z[:, own].T) * dense(loadings[own] @ loadings[own].T))
             continue
-        first, second = rng.integers(len(Z), size=(2, 20 * _MOST))
+        first, second = rng.integers(len(Z), size=(2, _CHANGED))
         # Only pairs that differ in the column are embedded, or a rare value would be missed.
         if (differ := np.flatnonzero((Z[np.ix_(first, own)] != Z[np.ix_(second, own)]).any(axis=1))).size:
             tried = differ[: np.clip(_CHANGED // count, _FEWEST, _MOST)]
             changed = Z[first[tried]]
             changed[:, own] = Z[np.ix_(second[tried], own)]
-            moved = row_norms_squared(chain(changed) - chain(Z[first[tried]]))
+            moved = row_norms_squared(chain(changed) - placed[first[tried]])
             moves[number] = moved.mean() * len(differ) / len(first) / 2
     if not isinstance(rows, EncodedRows):
         return moves

@@ -68,7 +68,10 @@ class _Linear(Whitened):
 
 
 def _around(scores: Any, C: Any, context: sm.Context) -> sm.Problem:
-    """The problem whose answer has these axes. Every other direction gets just enough to keep D definite."""
+    """The problem ⟨E⁻¹, A⟩ + ⟨E, A⁻¹⟩, whose answer E has these axes, and just enough of the others to be definite.
+
+    Every direction counts equally in its objective. First-order conic solvers crawl where they do not.
+    """
     if context.trial:
         return sm.Problem(
             context.identity, context.identity, estimate=np.pad(scores, ((0, context.dimension - len(C)), (0, 0)))
@@ -76,8 +79,9 @@ def _around(scores: Any, C: Any, context: sm.Context) -> sm.Problem:
     W = inverse_root(C)
     U, lengths, _ = np.linalg.svd(W.T @ (C @ scores))
     lengths = np.maximum(np.pad(lengths, (0, len(U) - len(lengths))), 1e-2 * lengths[0] or 1e-9)
-    root = (factor := W @ U * lengths) * lengths
-    return sm.Problem(C, root @ root.T, estimate=factor)
+    axes = W @ U
+    factor, inverse = axes * lengths, C @ axes / lengths
+    return sm.Problem(inverse @ inverse.T, factor @ factor.T, estimate=factor)
 
 
 def _sized(axes: Any, size: float, context: sm.Context) -> Any:

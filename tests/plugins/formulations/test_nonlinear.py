@@ -66,6 +66,22 @@ def test_every_kind_of_hint_teaches_a_curved_border(kind):
     assert metric.column_weights[:3].mean() > metric.column_weights[3:].mean()
 
 
+def test_column_weights_are_the_moves_from_shuffling_each_column():
+    metric, rng = learn(X, HINTS["quadruplets"]), np.random.default_rng(0)
+    items, moves = np.tile(X, (20, 1)), []
+    for column in range(5):
+        changed = items.copy()
+        rng.shuffle(changed[:, column])
+        moves.append(np.mean(metric.distance(items, changed) ** 2))
+    np.testing.assert_allclose(metric.column_weights, moves / np.sum(moves), atol=0.015)
+
+
+@pytest.mark.parametrize("kind", ["triplets", "quadruplets"])
+def test_the_first_score_from_comparisons_rests_on_the_informative_columns(kind):
+    weights = learn(X, HINTS[kind], n_components=1).column_weights
+    assert weights[:3].min() > 2.5 * weights[3:].max()
+
+
 def test_the_score_of_two_classes_is_kernel_ridge_regression():
     items, y = X[:80], Y[:80]
     metric = learn(items, Labels(y), scale="none", shrinkage=1e9)
@@ -127,6 +143,11 @@ def test_solvers_agree_on_its_last_problem():
     found = sm.compare(X, Labels(Y), formulation="nonlinear", kernel_params={"rank": 12})
     assert found.agree
     assert [run.status for run in found.runs] == ["optimal"] * 4
+
+
+def test_its_last_problem_takes_scs_few_steps():
+    found = sm.compare(X[:60], Labels(Y[:60]), formulation="nonlinear", solvers=[sm.solver("scs", max_iter=100)])
+    assert found.runs[0].status == "optimal"
 
 
 @pytest.mark.parametrize("options", [{"structure": "columns"}, {"kernel": "precomputed"}])
