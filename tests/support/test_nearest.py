@@ -1,10 +1,13 @@
 """Neighbours and distances against a plain computation."""
 
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import sidemetric as sm
 from sidemetric._support import nearest as module
 from sidemetric._support.distances import smallest, squared_distances
 from sidemetric._support.nearest import nearest
@@ -63,3 +66,27 @@ def test_no_squared_distance_is_lost_to_cancellation(points):
 def test_the_first_among_equals_is_the_smaller(k):
     values = np.random.default_rng(0).integers(5, size=(9, 40)).astype(float)
     np.testing.assert_array_equal(smallest(values.copy(), k)[0], np.argsort(values, axis=1, kind="stable")[:, :k])
+
+
+def test_approximate_neighbours_are_nearly_all_right_and_at_their_true_distances():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(9000, 10)) + 3 * rng.normal(size=(40, 10))[rng.integers(40, size=9000)] + 1e7
+    points[0] = 1e12
+    metric = sm.learn(rng.normal(size=(50, 10)), [], scale="none")
+    (right, _), (found, distances) = (metric.neighbors(points, k=10, approximate=each) for each in (False, True))
+    assert 0.95 <= (found[:, :, None] == right[:, None]).any(axis=2).mean() < 1
+    assert (found != np.arange(9000)[:, None]).all()
+    np.testing.assert_allclose(distances[:, -1], metric.distance(points, points[found[:, -1]]))
+
+
+def test_without_faiss_the_error_says_how_to_install_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "faiss", None)
+    with pytest.raises(sm.SidemetricError, match=r"sidemetric\[faiss\]"):
+        sm.learn(np.eye(9), []).neighbors(np.eye(9), approximate=True)
+
+
+def test_one_far_row_changes_no_other_rows_cluster():
+    kind = np.arange(90) % 3
+    points = np.random.default_rng(0).normal(size=(90, 3)) + 10 * np.eye(3)[kind]
+    labels = sm.cluster(sm.learn(points, []), np.r_[points, [[1e13, 0, 0]]], n_clusters=4).labels
+    assert len(set(zip(labels, [*kind, 3], strict=True))) == len(set(labels)) == 4

@@ -86,3 +86,20 @@ def test_a_square_table_that_would_not_fit_is_refused(method, options, monkeypat
 def test_bad_input(items, method, options, message):
     with pytest.raises(sm.InputError, match=message):
         sm.embed(METRIC, items, method, **options)
+
+
+def test_the_laplacian_by_products_is_scikit_learns():
+    items = np.random.default_rng(0).normal(size=(2100, 5)) * [3, 2, 1, 1, 1]
+    metric = sm.learn(items, [], scale="none")
+    ours, theirs = (sm.embed(metric, items, "laplacian", **options) for options in ({}, {"eigen_solver": "arpack"}))
+    np.testing.assert_allclose(ours, theirs, atol=1e-6)
+
+
+@pytest.mark.parametrize("method", ["mds", "isomap", "lle"])
+def test_a_slow_layout_of_many_items_is_refused_at_once(method, monkeypatch):
+    monkeypatch.setattr("sidemetric._tasks.embed._SLOW_FROM", 30)
+    items = np.random.default_rng(0).normal(size=(40, 3))
+    with pytest.raises(sm.InputError, match="its limit is 30 and these are 40"):
+        sm.embed(sm.learn(items, []), items, method)
+    insisting = {"max_iter": 300} if method == "mds" else {"eigen_solver": "auto"}
+    assert sm.embed(sm.learn(items, []), items, method, **insisting).shape == (40, 2)

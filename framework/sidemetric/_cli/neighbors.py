@@ -87,7 +87,7 @@ class Neighbors(Command, FileFlags):
                 console.progress("searching", block.start, len(query_rows))
                 itself = np.arange(block.start, block.stop) if self.query is None else None
                 found, distances = (
-                    (each[block] for each in whole) if whole else nearest(points, queries[block], self.k, itself)
+                    (whole[0][block], whole[1][block]) if whole else nearest(points, queries[block], self.k, itself)
                 )
                 reasons = reason_columns(explainer(np.arange(block.start, block.stop), found)) if explainer else {}
                 asked, found = np.repeat(query_rows[block], self.k), rows[found.ravel()]

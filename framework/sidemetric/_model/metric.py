@@ -125,12 +125,12 @@ class Metric:
         The result is a scipy.sparse array if the table has text, or for sparse items under ``structure="columns"``.
         Neither holds if `n_components` was given.
         """
-        embedding: Floats = self._model.embed(self._model.open(X))
+        embedding: Floats = self._model.transform(X)
         return embedding
 
     def distance(self, A: Any, B: Any) -> Floats:
         """(n,): the distance from each row of A to the same row of B."""
-        first, second = self.transform(A), self.transform(B)
+        first, second = (self._points(each) if self._model.sparse_axes else self.transform(each) for each in (A, B))
         if first.shape[0] != second.shape[0]:
             raise InputError(
                 f"A has {first.shape[0]} rows and B has {second.shape[0]}; distance goes row by row, so give as many, "
@@ -145,8 +145,8 @@ class Metric:
 
     def pairwise(self, A: Any, B: Any = None) -> Floats:
         """(len(A), len(B)): the distance from every row of A to every row of B, which defaults to A."""
-        first = self.transform(A)
-        second = first if B is None else self.transform(B)
+        first = self._points(A)
+        second = first if B is None else self._points(B)
         what = f"a table of {first.shape[0]:,} × {second.shape[0]:,} distances"
         require_memory(8 * first.shape[0] * second.shape[0], what, "use neighbors, or pass fewer rows at a time")
         return all_distances(first, second)
@@ -167,8 +167,8 @@ class Metric:
         """The k nearest rows of X for each query. Without queries, for each row of X, leaving out the row itself.
 
         The result is ``(indices, distances)``. With `explain` it also has `reasons`, where ``reasons[query][rank]``
-        holds the columns that make that neighbour `close` and those that set it `apart`. With `approximate`, which needs
-        FAISS, a search of many rows is far faster, and finds at least 95% of the true neighbours.
+        holds the columns that make that neighbour `close` and those that set it `apart`. With `approximate`, which
+        needs FAISS, a search of many rows is far faster, and finds at least 95% of the true neighbours.
 
         Examples
         --------
@@ -202,8 +202,9 @@ class Metric:
         return ExplainedNeighbors(*found, list(explainer(np.arange(len(asked)), found.indices)))
 
     def _points(self, X: Any) -> Matrix:
-        points = self.transform(X)
-        return points if sparse.issparse(points) else np.asarray(points)
+        points: Any = self.transform(X)
+        points = points.compute() if hasattr(points, "compute") else points
+        return sparse.csr_array(points) if sparse.issparse(points) else np.asarray(points)
 
     def _calibration(self) -> Calibration:
         if self._model.calibration is None:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from sidemetric._data.open import open_rows
+from sidemetric._data.pieces import by_pieces
 from sidemetric._data.rows import Rows, require_finite
 from sidemetric._encode.chain import Chain
 from sidemetric._encode.encoded import EncodedRows
@@ -56,6 +57,13 @@ class Model:
     def sparse_axes(self) -> int:
         """The number of axes that follow those of the chain."""
         return self.encoding.sparse_width if self.encoding and self.beside else 0
+
+    def transform(self, X: Any) -> Matrix:
+        """The coordinates of the user's items. A table to encode is not loaded whole if it is on disk or in Dask."""
+        if self.encoding is None:
+            return self.embed(self.open(X))
+        width, is_sparse = self.chain.width + self.sparse_axes, self.sparse_axes > 0
+        return by_pieces(X, lambda piece: self.embed(self.open(piece)), width, is_sparse=is_sparse)
 
     def embed(self, rows: Rows) -> Matrix:
         """The coordinates of what `open` gave. Text stays sparse, and so do sparse rows under one weight a column."""

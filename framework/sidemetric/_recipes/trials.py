@@ -111,6 +111,8 @@ def roughly_solved(problem: Problem, warm: Floats | None = None) -> tuple[Matrix
     tol = 3e-3
     if most == 40 and warm is not None and problem.dimension > _COSTLY:  # the steps of a path add up
         tol, most = 2e-2, 10
+    elif most == 40 and problem.losses.features == {"hinge"} and (problem.losses.target < 0).all():
+        tol, most = 3e-2, 8  # only the order of distances is scored, and that settles first
     point = minimise(structure, warm, tol=tol, max_iter=most, rough=True)[0].point
     return structure.factor(point), point
 

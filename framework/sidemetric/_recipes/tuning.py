@@ -50,7 +50,8 @@ def tuned(formulation: Formulation, context: Context, shrinkage: float | None) -
     # Squared error is blind to what bounds, or distances that are all alike, can teach, so it alone drops no hint.
     varied = [term for term in in_units if term.plain.all() and np.ptp(term.target) > 0]
     if multiple == np.inf and len(varied) < len(context._hints.terms):
-        multiple = _usual_unless_refuted(best, trials, tell, later=context._setup.later)
+        costly = any(term.compares for term in context._hints.losses)
+        multiple = _usual_unless_refuted(best, trials, tell, later=context._setup.later, costly=costly)
     elif multiple == np.inf and context._setup.later and _beats_chance(trials, trials.scores(best, np.inf)):
         multiple = _LITTLE
     if context.from_prior and multiple < 1:  # the luck of a few hints must not undo a prior
@@ -59,14 +60,20 @@ def tuned(formulation: Formulation, context: Context, shrinkage: float | None) -
     return best, float(np.clip(multiple * usual, _LEAST, NO_LEARNING))
 
 
-def _usual_unless_refuted(formulation: Formulation, trials: Trials, tell: Progress, *, later: bool) -> float:
+def _usual_unless_refuted(formulation: Formulation, trials: Trials, tell: Progress, *, later: bool, costly: bool) -> float:
     """Held-out pairs are a noisier guide to neighbour accuracy than the usual α is, so they only veto it.
 
-    In a `later` round, infinity is kept for hints on which no round beats chance.
+    In a `later` round, infinity is kept for hints on which no round beats chance. Where each trial is `costly`, more
+    shrinkage is not tried if the usual α clearly beats the starting distance, nor less if that leaves little to gain.
     """
-    scores = {}
-    for multiple in _AROUND_USUAL:
-        scores[multiple] = trials.scores(formulation, multiple)
+    scores: dict[float, Floats] = {}
+    for multiple in (np.inf, 1, 5, 25, 1 / 25) if costly else _AROUND_USUAL:
+        if multiple > 1 and 1 in scores and trials.beats(scores[1], scores[np.inf], 1):
+            scores[multiple] = scores[np.inf]
+        elif multiple < 1 and costly and trials.mean(scores[1]) > 0.95:
+            scores[multiple] = scores[1]
+        else:
+            scores[multiple] = trials.scores(formulation, multiple)
         tell(_STAGE, len(scores), len(_AROUND_USUAL))
     means = {multiple: trials.mean(values) for multiple, values in scores.items()}
     best, least = max(means, key=means.__getitem__), _AROUND_USUAL[-1]

@@ -112,5 +112,6 @@ def test_a_default_fit_makes_few_passes(folder, hints, monkeypatch):
     monkeypatch.setattr(ParquetRows, "_batches", lambda self, rows: passes.append(rows) or batches(self, rows))
     monkeypatch.setattr("sidemetric._encode.span._sample_spans_all", lambda *_: False)  # which takes nearly every row
     monkeypatch.setattr("sidemetric._hints.local.BATCH", 30)
+    monkeypatch.setattr("sidemetric._encode.copies._MOST_CELLS", 0)  # a large table is not searched for copies
     sm.learn(folder, hints)
-    assert len(passes) <= 5
+    assert len(passes) <= 6

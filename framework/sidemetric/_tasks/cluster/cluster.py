@@ -12,10 +12,11 @@ from sidemetric._hints.hints import Hints
 from sidemetric._hints.lower import as_list
 from sidemetric._model.metric import Metric, model_of
 from sidemetric._support.checks import whole_number
+from sidemetric._support.distances import middle_of
 from sidemetric._support.errors import InputError, counted, listed, warn
 from sidemetric._support.linalg import row_norms_squared
 from sidemetric._support.memory import require_memory
-from sidemetric._support.types import Ints, Matrix
+from sidemetric._support.types import Floats, Ints, Matrix
 from sidemetric._support.wording import option
 from sidemetric._tasks.assess.refit import data_for
 from sidemetric._tasks.cluster.clustering import BrokenHint, Clustering, contradiction
@@ -141,8 +142,16 @@ def _compact(points: Matrix) -> tuple[Matrix, float]:
         mean = points.mean(axis=0)
         return points, max(0.0, float(row_norms_squared(points).mean() - mean @ mean)) or 1.0
     points = np.asarray(points)
-    points = points - np.ones(len(points)) @ points / len(points)
-    return points, float(np.vdot(points, points)) / len(points) or 1.0
+    points = points - middle_of(points)  # not the mean, which a far row would drag into every product
+    return points, _variance(points)
+
+
+def _variance(points: Floats) -> float:
+    """The total variance, without any rows that are ten times as far out as most."""
+    squares = row_norms_squared(points)
+    near = squares <= (100 * np.quantile(squares[:: len(squares) // 1000 + 1], 0.9) or np.inf)
+    mean = near @ points / near.sum()
+    return float(squares[near].mean() - mean @ mean) or 1.0
 
 
 def _how(wanted: int, ranked: list[int], links: Links) -> str:
