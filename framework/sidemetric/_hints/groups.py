@@ -20,6 +20,7 @@ from sidemetric._support.blocks import row_blocks
 from sidemetric._support.errors import counted
 from sidemetric._support.linalg import row_norms_squared
 from sidemetric._support.types import Floats, Ints, Mask, Matrix
+from sidemetric._support.wording import written
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +142,7 @@ class Groups(Scatter):
         distances = offsets / np.where(sizes > 1, sizes - 1, np.nan)
 
         def describe(hint: int) -> tuple[int, Ints, str, str]:
-            found = f"distance {distances[hint]:.3g} from the rest of it; {judge.similar_up_to}"
+            found = f"distance {written(distances[hint])} from the rest of it; {judge.similar_up_to}"
             return int(self.members[hint]), self.members[[hint]], f"in group {self.group_of[hint]}", found
 
         return (distances - judge.boundary) / judge.typical, describe

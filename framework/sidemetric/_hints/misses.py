@@ -14,6 +14,7 @@ from sidemetric._hints.judge import Describe, Judge
 from sidemetric._hints.scoring import AGREEMENT, CORRELATION, ERROR, RESIDUAL, Contest, Fold, Measure, Test
 from sidemetric._objective.losses import best_multiple
 from sidemetric._support.types import Floats, Ints, Mask
+from sidemetric._support.wording import written
 
 if TYPE_CHECKING:
     from sidemetric._hints.residuals import Residuals
@@ -111,7 +112,7 @@ def misfits_of_residuals(term: Residuals, judge: Judge) -> tuple[Floats, Describ
         said = _said(
             term, ["d({!r}, {!r})".format(*judge.names(pair)) for pair in term.pairs[which]], coefficients, limits[hint]
         )
-        return hint, rows, said, f"distance{'s' * (len(which) > 1)} {', '.join(f'{d:.3g}' for d in distances)}"
+        return hint, rows, said, f"distance{'s' * (len(which) > 1)} {', '.join(map(written, distances))}"
 
     return (left - right if term.hinge else np.abs(left - right)) / (judge.typical * np.sqrt(factor)), describe
 
@@ -120,8 +121,8 @@ def _said(term: Residuals, named: list[str], coefficients: Floats, limit: float)
     if len(named) == 1 and limit * coefficients[0] >= 0:
         relation = "" if not term.hinge else "at most " if coefficients[0] > 0 else "at least "
         value = np.sqrt(abs(limit / coefficients[0]))
-        return f"distance {relation}{value:.3g}{' of the typical one' * term.unitless}"
+        return f"distance {relation}{written(value)}{' of the typical one' * term.unitless}"
     if len(named) == 2 and limit == 0 and coefficients.sum() == 0:
         return f"{named[0]} {'<' if term.hinge else '='} {named[1]}"
     parts = " ".join(f"{coefficient:+.3g} {name}²" for coefficient, name in zip(coefficients, named, strict=True))
-    return f"{parts} {'≤' if term.hinge else '='} {limit:.3g}"
+    return f"{parts} {'≤' if term.hinge else '='} {written(limit)}"

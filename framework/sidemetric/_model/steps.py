@@ -22,10 +22,10 @@ from sidemetric._support.wording import option
 FORMAT = 2
 
 
-def stored_chain(chain: Chain, *, encoded: bool) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The header's entries and the arrays for a chain, in the earliest format that holds it."""
+def stored_chain(chain: Chain, *, needs_more: bool) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The header's entries and the arrays for a chain, in format 1 unless it or the model `needs_more`."""
     entries, arrays = _stored_steps(chain)
-    if len(entries) == 1 and "0.basis" in arrays and not encoded:
+    if len(entries) == 1 and "0.basis" in arrays and not needs_more:
         plain = {name.removeprefix("0."): array for name, array in arrays.items()}
         return {"sidemetric_format": 1, "kernel": entries[0]["kernel"]}, plain
     return {"sidemetric_format": 2, "steps": entries}, arrays

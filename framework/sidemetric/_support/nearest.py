@@ -147,6 +147,3 @@ def _nearest_of_sparse(points: Matrix, queries: Matrix, k: int, own: Ints | None
             squared[np.arange(len(squared)), own[block]] = np.inf
         indices[block], squares[block] = smallest(squared, k)
     return indices, np.sqrt(squares)
-
-
-from sidemetric._support.distances import all_distances as all_distances  # noqa: E402
