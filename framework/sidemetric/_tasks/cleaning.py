@@ -16,6 +16,7 @@ from sidemetric._hints.residuals import Residuals
 from sidemetric._hints.term import Term
 from sidemetric._support.errors import counted, warn
 from sidemetric._support.types import Ints, Mask
+from sidemetric._support.wording import cell_text
 from sidemetric._tasks.task import Data, Task
 
 _MOST_NAMED = 5
@@ -69,7 +70,7 @@ def _warning(found: list[Wild], names: tuple[str, ...] | None, rows: Rows, mend:
     labels, cells = range(len(rows)) if rows.index is None else rows.index, []
     for wild in found[:_MOST_NAMED]:
         more = f" and {counted(len(wild.rows) - 1, 'more row')}" if len(wild.rows) > 1 else ""
-        cell = f"{wild.values[0]:.12g} in column {column_name(names, wild.column)!r}"
+        cell = f"{cell_text(wild.values[0])} in column {column_name(names, wild.column)!r}"
         cells.append(f"{cell}, row {shown(labels[wild.rows[0]])}{more}")
     cells += [f"and {len(found) - _MOST_NAMED:,} more such values"] * (len(found) > _MOST_NAMED)
     effect = "The fit is not swayed by them" if mend else "They inflate their columns' spread, which sways this fit"

@@ -90,7 +90,7 @@ def screened(task: Task, *, quiet: bool = False) -> Task:
     kept, mend = [], "outliers" in task.data.round.recipe.features and task.options.shrinkage == "auto"
     task = without_wild_cells(task, mend=mend, quiet=quiet)
     for hints in task.hints:
-        if not quiet:
+        if not quiet and task.data.moments[1].any():  # if no column varies, an error soon says so
             warn_of_conflicts(hints, task.rows)
         if hints.losses and not quiet:
             warn_of_reversal(hints, task.data.points)

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial.distance import cdist
 
 import sidemetric as sm
+from sidemetric.numerics import squared_distances
 from sidemetric_plugins.formulations._features import centred
 
 _MOST_PAIRS, _STEPS, _PLACES = 200_000, 12, 256
@@ -52,7 +52,7 @@ def nearness(context: sm.Context, W: Any, roughness: float) -> Any:
     # Freed from the features, the rows go on to where the distances alone put them.
     placed = _settled(lambda at: at + rates * (known.pushes(at) - known.laplacian @ at), H @ W, 6 * _STEPS)
     error = np.linalg.norm(placed - H @ W, axis=1).mean()
-    squared = cdist(placed, placed[context.rng.permutation(len(H))[:_PLACES]], "sqeuclidean")
+    squared = squared_distances(placed, placed[context.rng.permutation(len(H))[:_PLACES]])
     near = np.exp((squared.min(axis=1, keepdims=True) - squared) / max(_RADIUS * error, 1e-9) ** 2)
     near *= _ADDED * error / np.sqrt(2 * np.vecdot(near, near))[:, None]
     return np.linalg.solve(known.gram + roughness * np.eye(len(W)), H.T @ near)

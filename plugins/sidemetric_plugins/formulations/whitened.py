@@ -136,7 +136,7 @@ def _pilot(context: sm.Context, often: tuple[int, int] = _PICKS) -> _Pilot:
         new = two_sided(context, pilot=factor, border=True, decay=decay)
         if _pulls_vanish(new):
             break
-        new = with_implied(new, context, factor, decay) if decay else new
+        new = with_implied(new, context, factor, decay) if decay and often is _PICKS else new
         old, new, share = pilot.sums, _normalised(new, floor), 1 / (done + 1) if sums.local else 1.0
         pull, push = old.pull + share * (new.pull - old.pull), old.push + share * (new.push - old.push)
         pilot = _Pilot.of(replace(old, pull=pull, push=push), pilot.power, context, weights)

@@ -130,7 +130,7 @@ def test_every_kind_of_model_transforms_in_blocks(options, tmp_path, monkeypatch
 @pytest.mark.parametrize("text", [False, True])
 def test_an_encoded_table_is_transformed_piece_by_piece(text, tmp_path, monkeypatch):
     monkeypatch.setattr("sidemetric._data.pieces._PIECE_ROWS", 7)
-    table = pd.DataFrame({"size": np.arange(60.0), "kind": ["a", "b", None] * 20})
+    table = pd.DataFrame({"size": np.arange(60.0) ** 0.5, "kind": ["a", "b", None] * 20})
     table["name"] = [f"lot {number} of the old mill" for number in range(60)] if text else "x"
     metric = sm.learn(table, [], encode={"name": "text" if text else "ignore"})
     table.to_parquet(tmp_path / "items.parquet")
