@@ -4,7 +4,7 @@ import time
 import tracemalloc
 
 import numpy as np
-from measure import best_times, random_pairs, row, speedup, verified
+from measure import best_times, random_pairs, ratio, row, speedup, verified
 
 import sidemetric as sm
 from sidemetric_plugins import Distances, Triplets
@@ -73,7 +73,26 @@ def product_rate(rows=20_000, columns=768, count=100_000):
         )
 
 
+def tuning(rows=5000, count=20_000):
+    for columns in (400, 500):
+        X, _, pairs, values = planted(np.random.default_rng(0), rows, columns, 32, count)
+        hints, chosen = Distances(pairs, values), []
+        times = best_times(
+            lambda: chosen.append(verified(sm.learn(X, hints)).report.shrinkage),  # noqa: B023
+            lambda: verified(sm.learn(X, hints, shrinkage=chosen[-1])),  # noqa: B023
+        )
+        row(f"automatic shrinkage, {count:,} distances at rank {columns}", "one fit", ratio(*times), "at most 2×")
+
+
+def kernel(rows=300):
+    X, pairs = np.random.default_rng(0).normal(size=(rows, 3)), np.column_stack(np.triu_indices(rows, 1))
+    (seconds,) = best_times(lambda: verified(sm.learn(X, Distances(pairs, lengths(X, pairs)), kernel="rbf")), repeats=1)
+    row(f"all distances among {rows} points in 3 dimensions, rbf kernel", "", f"verified in {seconds:.1f} s", "15 s")
+
+
 def main():
+    tuning()
+    kernel()
     classic(30, 3000)
     classic(50, 5000)
     product_rate()

@@ -32,13 +32,18 @@ def exact():
         row(f"12,000 × 64, k = {k}", f"scikit-learn {ratio(ours, brute)}", f"FAISS flat {ratio(ours, flat)}")
 
 
-def approximate(rows=1_000_000, asked=200_000):
-    """The index that is used directly is told the least `nprobe` that gives the recall, at no cost."""
+def approximate(rows=1_000_000, asked=100_000):
     X = clustered(rows, 64, 300)
-    metric, found, lists = sm.learn(X, []), [], int(np.sqrt(rows))
+    beside_faiss("axes of equal spread", X, asked)
+    beside_faiss("axis j scaled by 1/j", X / np.arange(1, 65), asked)
+
+
+def beside_faiss(name, X, asked):
+    """The index that is used directly is told the least `nprobe` that gives the recall, at no cost."""
+    metric, found, lists = sm.learn(X, [], scale="none"), [], int(np.sqrt(len(X)))
     Z = metric.transform(X)
     truth, single = nearest(Z, Z[:1000], 10)[0], Z.astype(np.float32)
-    index = faiss.index_factory(64, f"IVF{lists},Flat")
+    index = faiss.index_factory(64, f"IVF{lists},SQfp16")
 
     def recall(indices):
         return np.mean((indices[:1000, :, None] == truth[:, None]).any(axis=2))
@@ -49,9 +54,9 @@ def approximate(rows=1_000_000, asked=200_000):
         repeats=1,
     )
     while recall(index.search(single[:1000], 10)[1]) < 0.95:
-        index.nprobe += 1
+        index.nprobe += 1 + index.nprobe // 20
     (searched,) = best_times(lambda: index.search(single[:asked], 10), repeats=1)
-    row(f"{asked:,} queries of {rows:,} × 64", f"recall@10 {recall(found[0]):.3f}", ratio(ours, built + searched))
+    row(f"{asked:,} queries of {len(X):,}, {name}", f"recall@10 {recall(found[0]):.3f}", ratio(ours, built + searched))
 
 
 def layouts():

@@ -15,6 +15,8 @@ from sidemetric._support.types import Floats, Ints, Matrix
 _RECALL, _SAMPLE = 0.96, 500
 # Building the index costs about as much as this many exact queries for each of its lists.
 _WORTH_IT = 4
+# The index holds half-precision numbers, which halves the time of a search. They overflow a little beyond twice this.
+_FARTHEST = 3e4
 
 
 def roughly_nearest(points: Matrix, queries: Matrix, k: int, own: Ints | None = None) -> tuple[Ints, Floats]:
@@ -32,12 +34,12 @@ def roughly_nearest(points: Matrix, queries: Matrix, k: int, own: Ints | None = 
     if lists < 64 or len(queries) < _WORTH_IT * lists + _SAMPLE:
         return nearest(points, queries, k, own)
     middle = middle_of(points)
-    size = float(np.abs(points[:: len(points) // 32] - middle).mean()) or 1.0
+    size = float(np.median(np.abs(points[:: len(points) // 256] - middle).max(axis=1))) or 1.0
 
     def single(rows: Floats) -> Any:
-        return ((rows - middle) / size).clip(-1e15, 1e15).astype(np.float32)
+        return ((rows - middle) / size).clip(-_FARTHEST, _FARTHEST).astype(np.float32)
 
-    index: Any = faiss.index_factory(points.shape[1], f"IVF{lists},Flat")
+    index: Any = faiss.index_factory(points.shape[1], f"IVF{lists},SQfp16")
     rng = np.random.default_rng(0)
     index.train(single(points[rng.permutation(len(points))[: 64 * lists]]))
     for block in row_blocks(len(points), points.shape[1], 2**23):
