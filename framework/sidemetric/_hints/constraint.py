@@ -31,6 +31,20 @@ class Constraint(Plugin, ABC, kind="constraint"):
         Its share of the fit beside other constraints; 1 unless the class sets it.
     table_help : str
         One line on the columns that `from_table` reads.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> class Twins(sm.Constraint):
+    ...     name = "twins"
+    ...
+    ...     def terms(self, items):
+    ...         yield sm.Pull([(row, row + 1) for row in range(0, len(items) - 1, 2)])
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> X[1::2, 2] = X[::2, 2]  # twins agree in the last column
+    >>> int(sm.learn(X, Twins()).column_weights.argmax())
+    2
     """
 
     table_help: ClassVar[str] = ""
@@ -47,7 +61,22 @@ class Constraint(Plugin, ABC, kind="constraint"):
 
 
 class Equivalence(Constraint):
-    """A constraint that says which rows are alike and which differ. Write just `pairs`."""
+    """A constraint that says which rows are alike and which differ. Write just `pairs`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> class Successive(sm.Equivalence):
+    ...     name = "successive"
+    ...
+    ...     def pairs(self, items):
+    ...         return [(row, row + 1) for row in range(len(items) - 1)], []
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> X[:, 1] = np.sin(np.arange(100) / 10)  # this column changes slowly
+    >>> int(sm.learn(X, Successive()).column_weights.argmax())
+    1
+    """
 
     @abstractmethod
     def pairs(self, items: Items) -> tuple[ArrayLike, ArrayLike]:
@@ -59,7 +88,20 @@ class Equivalence(Constraint):
 
 
 class PartialDistances(Constraint):
-    """A constraint that knows some distances. Write just `distances`."""
+    """A constraint that knows some distances. Write just `distances`.
+
+    Examples
+    --------
+    >>> import sidemetric as sm
+    >>> class Milestones(sm.PartialDistances):
+    ...     name = "milestones"
+    ...
+    ...     def distances(self, items):
+    ...         return [(row, row + 1) for row in range(len(items) - 1)], [1.6] * (len(items) - 1)
+    >>> metric = sm.learn([[0.0], [1.0], [2.0]], Milestones())
+    >>> metric.distance([[0.0]], [[10.0]]).round().tolist()
+    [16.0]
+    """
 
     @abstractmethod
     def distances(self, items: Items) -> tuple[ArrayLike, ArrayLike]:
@@ -72,7 +114,22 @@ class PartialDistances(Constraint):
 
 
 class MultiAttribute(Constraint):
-    """A constraint that gives each of several attributes its own axes. Write just `attributes`."""
+    """A constraint that gives each of several attributes its own axes. Write just `attributes`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Labels
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> class Compass(sm.MultiAttribute):
+    ...     name = "compass"
+    ...
+    ...     def attributes(self, items):
+    ...         return [("east", Labels(X[:, 0] > 0), 1), ("north", Labels(X[:, 1] > 0), 1)]
+    >>> sm.learn(X, Compass()).axis_names
+    ['east', 'north']
+    """
 
     @abstractmethod
     def attributes(self, items: Items) -> Iterable[tuple[str, Constraint | Sequence[Constraint], int]]:

@@ -32,6 +32,21 @@ class Items:
     ----------
     rng : numpy.random.Generator
         Seeded by `random_state`. Draw from it alone, and the fit is repeatable.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import sidemetric as sm
+    >>> class Twins(sm.Constraint):
+    ...     name = "twins"
+    ...
+    ...     def terms(self, items):
+    ...         pairs = items.pairs([("ann", "cy")])
+    ...         print(len(items), pairs.tolist())
+    ...         return [sm.Pull(pairs)]
+    >>> people = pd.DataFrame({"age": [30, 50, 31]}, index=["ann", "bob", "cy"])
+    >>> metric = sm.learn(people, Twins(), shrinkage=1)
+    3 [[0, 2]]
     """
 
     def __init__(self, rows: Rows, points: Callable[[], Points], rows_by: str, seed: int) -> None:

@@ -132,6 +132,20 @@ class Pull(_Scatter):
         Pair each member with only this many of the nearest rows of its own group.
     values : (n,) numbers, optional
         Each item's outcome, where the groups are bands of it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> class Repeats(sm.Constraint):
+    ...     name = "repeats"
+    ...
+    ...     def terms(self, items):
+    ...         yield sm.Pull(groups=np.arange(len(items)).reshape(-1, 5))
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> X[:, 1] = np.arange(100) // 5  # this column is constant within each group
+    >>> int(sm.learn(X, Repeats()).column_weights.argmax())
+    1
     """
 
     _pulls = True
@@ -150,6 +164,21 @@ class Push(_Scatter):
         Pair each member with only this many of the nearest rows of other groups.
     values : (n,) numbers, optional
         Each item's outcome, where the groups are bands of it. The hints are then scored by the error of neighbours.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> class Halves(sm.Constraint):
+    ...     name = "halves"
+    ...
+    ...     def terms(self, items):
+    ...         groups = np.array_split(np.arange(len(items)), 2)
+    ...         return sm.Pull(groups=groups), sm.Push(groups=groups)
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> X[50:, 2] += 5  # this column tells the halves apart
+    >>> int(sm.learn(X, Halves()).column_weights.argmax())
+    2
     """
 
     _pulls = False
@@ -174,6 +203,20 @@ class PairLoss(_Stated):
     loss : str or Loss, optional
         Another ρ. For a loss over sets, such as "softmax", the hints whose one positive entry in M is on the same two
         rows form a set.
+
+    Examples
+    --------
+    The squared distances from row 0 to rows 1 and 2 should add up to 20.
+
+    >>> import sidemetric as sm
+    >>> class Total(sm.Constraint):
+    ...     name = "total"
+    ...
+    ...     def terms(self, items):
+    ...         yield sm.PairLoss([(0, 1), (0, 2)], 20.0, matrix=[[1, 1]])
+    >>> X = [[0.0], [1.0], [2.0]]
+    >>> sm.learn(X, Total(), shrinkage=0).pairwise(X)[0].round(1).tolist()
+    [0.0, 2.0, 4.0]
     """
 
     def __init__(

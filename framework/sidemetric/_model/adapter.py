@@ -95,15 +95,50 @@ class Adapter:
         return self._state.report
 
     def queries(self, Q: Any) -> Vectors:
-        """The vectors to search with, for (n, width) embeddings of queries."""
+        """The vectors to search with, for (n, width) embeddings of queries.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import sidemetric as sm
+        >>> D = np.random.default_rng(0).normal(size=(300, 8))
+        >>> Q = np.roll(D, 1, axis=1)
+        >>> adapter = sm.adapt(Q, D, [(row, row) for row in range(300)], side="query")
+        >>> index = adapter.documents(D)
+        >>> (adapter.queries(Q[:3]) @ index.T).argmax(axis=1).tolist()
+        [0, 1, 2]
+        """
         return self._applied(Q, "queries")
 
     def documents(self, D: Any) -> Vectors:
-        """The vectors to index, for (n, width) embeddings of documents. With ``side="query"``, D at length 1."""
+        """The vectors to index, for (n, width) embeddings of documents. With ``side="query"``, D at length 1.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import sidemetric as sm
+        >>> D = np.random.default_rng(0).normal(size=(300, 8))
+        >>> Q = np.roll(D, 1, axis=1)
+        >>> adapter = sm.adapt(Q, D, [(row, row) for row in range(300)], side="query")
+        >>> np.allclose(adapter.documents(D), D / np.linalg.norm(D, axis=1, keepdims=True))
+        True
+        """
         return self._applied(D, "documents")
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a model file, atomically. It holds a mean and a matrix for each side that changes."""
+        """Write a model file, atomically. It holds a mean and a matrix for each side that changes.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import sidemetric as sm
+        >>> D = np.random.default_rng(0).normal(size=(300, 8))
+        >>> Q = np.roll(D, 1, axis=1)
+        >>> adapter = sm.adapt(Q, D, [(row, row) for row in range(300)], side="query")
+        >>> adapter.save("adapter.npz")
+        >>> np.array_equal(sm.load("adapter.npz").queries(Q), adapter.queries(Q))
+        True
+        """
         state = self._state
         arrays: dict[str, Vectors] = {}
         for side in _SIDES:

@@ -13,6 +13,13 @@ def load(path: str | os.PathLike[str]) -> Any:
     """Open a model file, as the Metric or the Adapter that was saved.
 
     This runs no code from it and needs no plugin but a third party's encoder.
+
+    Examples
+    --------
+    >>> import sidemetric as sm
+    >>> sm.learn([[0.0], [3.0], [7.0]], []).save("model.npz")
+    >>> sm.load("model.npz").neighbors([[0.0], [3.0], [7.0]], k=1).indices.tolist()
+    [[1], [0], [1]]
     """
     with read_archive(path) as (header, stored):
         return read_adapter(header, stored) if "adapter" in header else Metric(read_model(header, stored))

@@ -48,6 +48,16 @@ class Metric:
 
     Items passed to its methods need the columns that it was fitted on: by name where both have names, and otherwise
     by position.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Coordinates
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> metric = sm.learn(X, Coordinates(2 * X[:, 0]), shrinkage=0)
+    >>> metric.distance([[0, 0, 0]], [[1, 5, 5]]).round(1).tolist()
+    [2.0]
     """
 
     def __init__(self, model: Model) -> None:
@@ -92,7 +102,18 @@ class Metric:
 
     @property
     def matrix(self) -> Floats:
-        """(columns, columns): the A of d(x, y)² = (x − y)ᵀ A (x − y), in the user's columns."""
+        """(columns, columns): the A of d(x, y)² = (x − y)ᵀ A (x − y), in the user's columns.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import sidemetric as sm
+        >>> from sidemetric_plugins import Coordinates
+        >>> X = np.random.default_rng(0).normal(size=(100, 3))
+        >>> metric = sm.learn(X, Coordinates(X[:, :2] * [1, 3]), shrinkage=0)
+        >>> metric.matrix.diagonal().round(1).tolist()
+        [1.0, 9.0, 0.0]
+        """
         components = self.components
         require_memory(8 * components.shape[1] ** 2, "the columns × columns matrix", "use components instead")
         return components.T @ components
@@ -103,6 +124,16 @@ class Metric:
 
         This is how far a typical change in that column alone moves an item, squared, so units do not matter. An encoded
         column has one weight, however many coordinates it has.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import sidemetric as sm
+        >>> from sidemetric_plugins import Coordinates
+        >>> X = np.random.default_rng(0).normal(size=(100, 3))
+        >>> metric = sm.learn(X, Coordinates(X[:, :2] * [1, 3]), shrinkage=0)
+        >>> metric.column_weights.round(1).tolist()
+        [0.1, 0.9, 0.0]
         """
         if (moves := self._model.moves) is None:
             if (loadings := self._model.chain.loadings) is None:
@@ -124,12 +155,34 @@ class Metric:
 
         The result is a scipy.sparse array if the table has text, or for sparse items under ``structure="columns"``.
         Neither holds if `n_components` was given.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import sidemetric as sm
+        >>> from sidemetric_plugins import Labels
+        >>> X = np.random.default_rng(0).normal(size=(100, 3))
+        >>> metric = sm.learn(X, Labels(X[:, 0] > 0), n_components=2)
+        >>> metric.transform(X[:5]).shape
+        (5, 2)
         """
         embedding: Floats = self._model.transform(X)
         return embedding
 
     def distance(self, A: Any, B: Any) -> Floats:
-        """(n,): the distance from each row of A to the same row of B."""
+        """(n,): the distance from each row of A to the same row of B.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import sidemetric as sm
+        >>> from sidemetric_plugins import Labels
+        >>> X = np.random.default_rng(0).normal(size=(100, 3))
+        >>> metric = sm.learn(X, Labels(X[:, 0] > 0))
+        >>> across, within = metric.distance([[1, 0, 0], [1, 0, 0]], [[-1, 0, 0], [1, 2, 0]])
+        >>> bool(across > within)
+        True
+        """
         first, second = (self._points(each) if self._model.sparse_axes else self.transform(each) for each in (A, B))
         if first.shape[0] != second.shape[0]:
             raise InputError(
@@ -140,11 +193,33 @@ class Metric:
         return distances
 
     def match_probability(self, A: Any, B: Any) -> Floats:
-        """(n,): the probability that each row of A matches the same row of B, at the base rate of `calibrate`."""
+        """(n,): the probability that each row of A matches the same row of B, at the base rate of `calibrate`.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import sidemetric as sm
+        >>> from sidemetric_plugins import Labels
+        >>> X = np.random.default_rng(0).normal(size=(100, 3))
+        >>> labels = Labels(X[:, 0] > 0)
+        >>> metric = sm.calibrate(sm.learn(X, labels), X, labels)
+        >>> (metric.match_probability([[1, 0, 0], [1, 0, 0]], [[1.1, 0, 0], [-2, 0, 0]]) > 0.5).tolist()
+        [True, False]
+        """
         return self._calibration().probability(self.distance(A, B))
 
     def pairwise(self, A: Any, B: Any = None) -> Floats:
-        """(len(A), len(B)): the distance from every row of A to every row of B, which defaults to A."""
+        """(len(A), len(B)): the distance from every row of A to every row of B, which defaults to A.
+
+        Examples
+        --------
+        >>> import sidemetric as sm
+        >>> from sidemetric_plugins import Distances
+        >>> X = [[0.0], [1.0], [3.0]]
+        >>> metric = sm.learn(X, Distances([(0, 1)], [10.0]))
+        >>> metric.pairwise(X).round().tolist()
+        [[0.0, 10.0, 30.0], [10.0, 0.0, 20.0], [30.0, 20.0, 0.0]]
+        """
         first = self._points(A)
         second = first if B is None else self._points(B)
         what = f"a table of {first.shape[0]:,} × {second.shape[0]:,} distances"
@@ -189,7 +264,17 @@ class Metric:
         return Neighbors(*search(points, self._points(queries), k))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a model file, atomically. It holds no training rows but a kernel's landmarks, and encoders' state."""
+        """Write a model file, atomically. It holds no training rows but a kernel's landmarks, and encoders' state.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> import sidemetric as sm
+        >>> homes = pd.DataFrame({"town": ["Ely", "Ely", "Rye", "Rye"], "rooms": [2, 3, 6, 7]})
+        >>> sm.learn(homes, []).save("homes.npz")
+        >>> sm.load("homes.npz").encoders
+        {'town': 'category', 'rooms': 'number'}
+        """
         write_model(self._model, path)
 
     def _explained(self, X: Any, queries: Any, k: int, approximate: bool) -> ExplainedNeighbors:

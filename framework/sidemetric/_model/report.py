@@ -51,6 +51,16 @@ class Report:
     options : dict
         The options as settled, with which ``learn(X, constraints, **options)`` repeats the fit. Only what differs
         between attributes or rounds stays "auto". A loaded model has those that JSON can hold.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Labels
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> report = sm.learn(X, Labels(X[:, 0] > 0), shrinkage=0.1).report
+    >>> report.solver, report.status, report.gap <= 1e-6, report.options["shrinkage"]
+    ('eigen', 'optimal', True, 0.1)
     """
 
     solver: str

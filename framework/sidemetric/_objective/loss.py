@@ -30,6 +30,25 @@ class Loss(Plugin, ABC, kind="loss"):
         `cvxpy` give one number for each row.
     domain : (float, float)
         The least and the greatest slope, between which `conjugate` is finite.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Coordinates
+    >>> class LogCosh(sm.Loss):
+    ...     name = "log_cosh"
+    ...     convex = True
+    ...
+    ...     def value(self, r):
+    ...         return np.logaddexp(r, -r) - np.log(2)
+    ...
+    ...     def slope(self, r):
+    ...         return np.tanh(r)
+    >>> X = np.random.default_rng(0).normal(size=(30, 3))
+    >>> metric = sm.learn(X, Coordinates(X[:, 1], loss=LogCosh()), shrinkage=0.01)
+    >>> metric.report.status, int(metric.column_weights.argmax())
+    ('optimal', 1)
     """
 
     convex: ClassVar[bool] = False

@@ -33,6 +33,15 @@ class Problem:
     contrast : (d, d), or None
         A scatter of pairs that should be far apart. The metric's first axes are those along which it most exceeds
         C. Without it, they are those of most variance.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> problem = sm.Problem(C=np.diag([1.0, 4.0]), D=np.eye(2))
+    >>> best = np.diag([1.0, 0.5])
+    >>> round(problem.objective(best), 6), np.allclose(problem.gradient(best), 0), sorted(problem.features)
+    (6.0, True, ['inverse'])
     """
 
     C: Floats

@@ -50,6 +50,21 @@ class Context:
         The α that is expected to be best for this many hints, before any is tried.
     trial : bool
         Whether the problem is only for tuning, so that it may be rough.
+
+    Examples
+    --------
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Pairs
+    >>> class Ratio(sm.Formulation):
+    ...     name = "ratio"
+    ...
+    ...     def pose(self, context):
+    ...         similar, dissimilar = context.pairs()
+    ...         print(context.count, context.dimension, len(similar), len(dissimilar))
+    ...         ridge = 0.1 * context.identity
+    ...         return sm.Problem(context.scatter(similar) + ridge, context.scatter(dissimilar) + ridge)
+    >>> problem = sm.pose([[0, 0], [0, 1], [5, 0], [5, 1]], Pairs([(0, 1), (2, 3)], [(0, 2)]), formulation=Ratio())
+    4 2 2 1
     """
 
     def __init__(self, hints: Hints, points: Points, setup: Setup, *, trial: bool = False) -> None:

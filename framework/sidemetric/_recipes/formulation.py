@@ -36,6 +36,25 @@ class Formulation(Plugin, ABC, kind="formulation"):
     normalized : bool
         Whether the items come standardised, unless the user says otherwise, and with a mean squared distance of 1.
         The core then fits the metric's overall size to any hints in the user's units.
+
+    Examples
+    --------
+    This is relevant component analysis: A is the inverse of the scatter of similar pairs.
+
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Pairs
+    >>> class Rca(sm.Formulation):
+    ...     name = "rca"
+    ...     features = frozenset({"pairs", "groups"})
+    ...
+    ...     def pose(self, context):
+    ...         return sm.Problem(context.sums().pull + 0.01 * context.identity, log_det=1.0)
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> X[50:, 2] = X[:50, 2]
+    >>> metric = sm.learn(X, Pairs([(row, row + 50) for row in range(50)]), formulation=Rca())
+    >>> int(metric.column_weights.argmax())
+    2
     """
 
     features: ClassVar[frozenset[str]] = frozenset({*HINT_KINDS, "columns"})

@@ -60,7 +60,9 @@ def tuned(formulation: Formulation, context: Context, shrinkage: float | None) -
     return best, float(np.clip(multiple * usual, _LEAST, NO_LEARNING))
 
 
-def _usual_unless_refuted(formulation: Formulation, trials: Trials, tell: Progress, *, later: bool, costly: bool) -> float:
+def _usual_unless_refuted(
+    formulation: Formulation, trials: Trials, tell: Progress, *, later: bool, costly: bool
+) -> float:
     """Held-out pairs are a noisier guide to neighbour accuracy than the usual α is, so they only veto it.
 
     In a `later` round, infinity is kept for hints on which no round beats chance. Where each trial is `costly`, more

@@ -1,4 +1,19 @@
-"""The hooks. They only register; behaviour lives on the classes."""
+"""The hooks. They only register; behaviour lives on the classes.
+
+A package names a module in the entry-point group "sidemetric", and marks that module's hooks with `hookimpl`.
+
+Examples
+--------
+>>> import sidemetric as sm
+>>> class Successive(sm.Equivalence):
+...     name = "successive"
+...
+...     def pairs(self, items):
+...         return [(row, row + 1) for row in range(len(items) - 1)], []
+>>> @sm.hookimpl
+... def sidemetric_constraints():
+...     return [Successive]
+"""
 
 from collections.abc import Iterable
 

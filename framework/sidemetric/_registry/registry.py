@@ -40,6 +40,16 @@ class Registry:
     installed : bool
         Start with the installed plugins, the built-in ones among them. Otherwise it starts with no constraint and no
         solver, and only the built-in losses, formulations and encoders, without which no problem can be posed.
+
+    Examples
+    --------
+    >>> import sidemetric as sm
+    >>> class Coarse(type(sm.solver("lbfgs"))):
+    ...     name = "coarse"
+    >>> with sm.Registry() as registry:
+    ...     _ = sm.register(Coarse)
+    >>> "coarse" in registry.solvers, "coarse" in sm.Registry().solvers
+    (True, False)
     """
 
     def __init__(self, *, installed: bool = True) -> None:
@@ -207,30 +217,98 @@ def name_or_instance(plugin: Plugin) -> Any:
 
 
 def register(cls: PluginClass) -> PluginClass:
-    """Register a Constraint, Solver, Loss, Formulation or Encoder class without packaging it. Works as a decorator."""
+    """Register a Constraint, Solver, Loss, Formulation or Encoder class without packaging it. Works as a decorator.
+
+    Examples
+    --------
+    >>> import sidemetric as sm
+    >>> @sm.register
+    ... class Successive(sm.Equivalence):
+    ...     name = "successive"
+    ...
+    ...     def pairs(self, items):
+    ...         return [(row, row + 1) for row in range(len(items) - 1)], []
+    >>> isinstance(sm.constraint("successive"), Successive)
+    True
+    """
     return current().register(cls)
 
 
 def constraint(name: str, /, *args: Any, **kwargs: Any) -> Constraint:
-    """Build a registered constraint by name, as in ``constraint("labels", y)``."""
+    """Build a registered constraint by name, as in ``constraint("labels", y)``.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> labels = sm.constraint("labels", X[:, 2] > 0)
+    >>> int(sm.learn(X, labels).column_weights.argmax())
+    2
+    """
     return current().constraint(name, *args, **kwargs)
 
 
 def solver(name: str, /, **options: Any) -> Solver:
-    """Build a registered solver by name, as in ``solver("scs", tol=1e-8)``."""
+    """Build a registered solver by name, as in ``solver("scs", tol=1e-8)``.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Labels
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> report = sm.learn(X, Labels(X[:, 0] > 0), solver=sm.solver("lbfgs", tol=1e-8)).report
+    >>> report.solver, report.gap <= 1e-8
+    ('lbfgs', True)
+    """
     return current().solver(name, **options)
 
 
 def loss(name: str, /, **settings: Any) -> Loss:
-    """Build a registered loss by name, as in ``loss("huber", delta=0.2)``."""
+    """Build a registered loss by name, as in ``loss("huber", delta=0.2)``.
+
+    Examples
+    --------
+    Beyond `delta`, the Huber loss pulls no harder on a larger residual.
+
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> near, far, wild = sm.loss("huber", delta=0.5).slope(np.array([0.1, 10.0, 1000.0]))
+    >>> bool(near < far == wild)
+    True
+    """
     return cast("Loss", current()._build("loss", name, (), settings))
 
 
 def encoder(name: str, /, **settings: Any) -> Encoder:
-    """Build a registered encoder by name, as in ``encoder("cyclic", period=24)``."""
+    """Build a registered encoder by name, as in ``encoder("cyclic", period=24)``.
+
+    Examples
+    --------
+    On a clock, hour 23 is next to hour 0.
+
+    >>> import pandas as pd
+    >>> import sidemetric as sm
+    >>> calls = pd.DataFrame({"hour": [0, 4, 12, 23]})
+    >>> metric = sm.learn(calls, [], encode={"hour": sm.encoder("cyclic", period=24)})
+    >>> int(metric.neighbors(calls, k=1).indices[0, 0])
+    3
+    """
     return cast("Encoder", current()._build("encoder", name, (), settings))
 
 
 def formulation(name: str, /, **settings: Any) -> Formulation:
-    """Build a registered formulation by name, as in ``formulation("lmnn", neighbors=5)``."""
+    """Build a registered formulation by name, as in ``formulation("lmnn", neighbors=5)``.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Labels
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> metric = sm.learn(X, Labels(X[:, 0] > 0), formulation=sm.formulation("lmnn", neighbors=2))
+    >>> metric.report.formulation, int(metric.column_weights.argmax())
+    ('lmnn', 0)
+    """
     return cast("Formulation", current()._build("formulation", name, (), settings))

@@ -34,6 +34,18 @@ def descend(
     """Solve a problem with no trace constraint by preconditioned L-BFGS on A = LLᵀ, from the closed form.
 
     A kinked loss is met by the method of multipliers, each step of which is such a descent.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric.numerics import descend
+    >>> from sidemetric_plugins import Coordinates
+    >>> X = np.random.default_rng(0).normal(size=(30, 3))
+    >>> problem = sm.pose(X, Coordinates(X[:, 0]), shrinkage=0.1)
+    >>> L = descend(problem, tol=1e-9).factor
+    >>> np.allclose(problem.gradient(L @ L.T), 0, atol=1e-3)
+    True
     """
     if problem.unit_trace:
         raise InputError("descend cannot keep the trace constraint; use closed_form or a conic solver")

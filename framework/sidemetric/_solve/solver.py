@@ -30,6 +30,14 @@ class Solution:
     """A solver's answer, which the core verifies: either the (d, d) `matrix` A, or a (d, r) `factor` L of A = LLᵀ.
 
     With a kinked loss, `multipliers` should hold the objective's derivative with respect to each hint's residual.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> solution = sm.solver("eigen").solve(sm.Problem(C=np.diag([1.0, 4.0]), D=np.eye(2)))
+    >>> (solution.factor @ solution.factor.T).diagonal().round(3).tolist()
+    [1.0, 0.5]
     """
 
     matrix: Floats | None = None
@@ -57,6 +65,21 @@ class Solver(Plugin, ABC, kind="solver"):
     features : frozenset of str
         The `Problem.features` that it handles. The core refuses the rest for it, and that includes any feature
         added later, for the default here never grows.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Labels
+    >>> class Smallest(sm.Solver):
+    ...     name = "smallest"
+    ...     features = frozenset({"trace"})
+    ...
+    ...     def solve(self, problem):
+    ...         return sm.Solution(factor=np.linalg.eigh(problem.C).eigenvectors[:, :1])
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> sm.learn(X, Labels(X[:, 0] > 0), formulation="classic", solver=Smallest()).report.status
+    'optimal'
     """
 
     features: ClassVar[frozenset[str]] = frozenset({"trace", "inverse", "squared", "hinge"})

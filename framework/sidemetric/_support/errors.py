@@ -8,23 +8,86 @@ from types import FrameType
 
 
 class SidemetricError(Exception):
-    """The base of every error that sidemetric raises on purpose."""
+    """The base of every error that sidemetric raises on purpose.
+
+    Examples
+    --------
+    >>> import sidemetric as sm
+    >>> try:
+    ...     sm.load("absent.npz")
+    ... except sm.SidemetricError as error:
+    ...     print(type(error).__name__)
+    InputError
+    """
 
 
 class InputError(SidemetricError, ValueError):
-    """The data, a constraint, an option or a file cannot be used as given."""
+    """The data, a constraint, an option or a file cannot be used as given.
+
+    Examples
+    --------
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Pairs
+    >>> try:
+    ...     sm.learn([[0.0], [1.0]], Pairs([(0, 7)]))
+    ... except sm.InputError as error:
+    ...     print(error)
+    pairs: similar[0] names row 7; rows are whole numbers from 0 to 1
+    """
 
 
 class SolverError(SidemetricError, RuntimeError):
-    """A solver failed, or returned something that is not a metric."""
+    """A solver failed, or returned something that is not a metric.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Pairs
+    >>> class Careless(sm.Solver):
+    ...     name = "careless"
+    ...
+    ...     def solve(self, problem):
+    ...         return sm.Solution(np.full_like(problem.C, np.nan))
+    >>> try:
+    ...     sm.learn([[0.0], [1.0], [5.0]], Pairs([(0, 1)]), solver=Careless(), shrinkage=1)
+    ... except sm.SolverError as error:
+    ...     print(error)
+    solver 'careless' returned NaN or infinite values; try another solver
+    """
 
 
 class PluginError(SidemetricError):
-    """A plugin failed to load, clashes with another, or breaks the plugin interface."""
+    """A plugin failed to load, clashes with another, or breaks the plugin interface.
+
+    Examples
+    --------
+    >>> import sidemetric as sm
+    >>> try:
+    ...     sm.register(dict)
+    ... except sm.PluginError as error:
+    ...     print(error)
+    <class 'dict'> is not a subclass of any of Constraint, Solver, ...
+    """
 
 
 class SidemetricWarning(UserWarning):
-    """A result was produced, but something about it needs attention."""
+    """A result was produced, but something about it needs attention.
+
+    Examples
+    --------
+    One iteration is too few, so the fit warns that its answer is inaccurate.
+
+    >>> import warnings
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Coordinates
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> with warnings.catch_warnings(record=True, action="always") as caught:
+    ...     metric = sm.learn(X, Coordinates(X[:, 0]), shrinkage=0.1, solver=sm.solver("lbfgs", max_iter=1))
+    >>> metric.report.status, caught[0].category.__name__
+    ('inaccurate', 'SidemetricWarning')
+    """
 
 
 class FallbackWarning(SidemetricWarning):

@@ -75,6 +75,15 @@ def whitening(matrix: Floats) -> tuple[Floats, Floats]:
     """W and V, both d × rank, with WᵀMW = I, M = VVᵀ and VᵀW = I, for M ⪰ 0.
 
     The diagonal is scaled to 1 first, so that a column in small units is not mistaken for no variation.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sidemetric.numerics import whitening
+    >>> M = np.array([[1.0, 2.0], [2.0, 4.0]])  # of rank 1
+    >>> W, V = whitening(M)
+    >>> W.shape, np.allclose(W.T @ M @ W, 1), np.allclose(V @ V.T, M)
+    ((2, 1), True, True)
     """
     spread = np.sqrt(np.maximum(np.diag(matrix), 0))
     inverse = reciprocal(spread)
@@ -91,7 +100,17 @@ def row_norms_squared(rows: Matrix) -> Floats:
 
 
 def inverse_root(matrix: Floats) -> Floats:
-    """W with WᵀMW = I, for a positive definite M."""
+    """W with WᵀMW = I, for a positive definite M.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sidemetric.numerics import inverse_root
+    >>> M = np.array([[2.0, 1.0], [1.0, 2.0]])
+    >>> W = inverse_root(M)
+    >>> np.allclose(W.T @ M @ W, np.eye(2))
+    True
+    """
     return triangular_inverse(np.asarray(np.linalg.cholesky(matrix), dtype=float)).T
 
 

@@ -9,7 +9,16 @@ _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 
 
 def available_memory() -> int:
-    """The bytes that this process can still expect to get, within any container or address-space limit."""
+    """The bytes that this process can still expect to get, within any container or address-space limit.
+
+    Examples
+    --------
+    A solver can refuse a problem whose matrices would not fit.
+
+    >>> from sidemetric.numerics import available_memory
+    >>> [8 * dimension**2 < available_memory() for dimension in (100, 100_000_000)]
+    [True, False]
+    """
     import psutil
 
     process = psutil.Process()

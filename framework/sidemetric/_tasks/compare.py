@@ -48,6 +48,16 @@ def compare(
     Returns
     -------
     Comparison
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Labels
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> result = sm.compare(X, Labels(X[:, 0] > 0), solvers=["eigen", "lbfgs"])
+    >>> result.agree
+    True
     """
     if "solver" in options:
         raise InputError("compare takes solvers=[...], a list of names or instances, and not solver")

@@ -53,6 +53,18 @@ class Comparison:
         Why the solvers do not agree, and whether the optimum is not unique.
     estimated : bool
         Whether a problem was built around a closed-form estimate, of which agreement says nothing.
+
+    Examples
+    --------
+    The closed form cannot fit distances, so its solver refuses them.
+
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Coordinates
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> result = sm.compare(X, Coordinates(X[:, 0]), solvers=["eigen", "lbfgs"], shrinkage=0.1)
+    >>> [(run.solver, run.status) for run in result.runs]
+    [('eigen', 'refused'), ('lbfgs', 'optimal')]
     """
 
     agree: bool

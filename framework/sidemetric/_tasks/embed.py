@@ -45,6 +45,16 @@ def embed(
     -------
     (n, n_components) ndarray
         A layout of these items only. New items cannot be added to it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Labels
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> metric = sm.learn(X, Labels(X[:, 0] > 0))
+    >>> sm.embed(metric, X, "isomap", n_neighbors=10).shape
+    (100, 2)
     """
     from sklearn import manifold
 

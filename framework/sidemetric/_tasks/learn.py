@@ -75,6 +75,18 @@ def learn(
     -------
     Metric
         Its ``report.status`` is "inaccurate", with a warning, if the answer could not be verified as optimal.
+
+    Examples
+    --------
+    The label depends on the first column alone, and the metric finds that out.
+
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Labels
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> metric = sm.learn(X, Labels(X[:, 0] > 0))
+    >>> metric.report.status, int(metric.column_weights.argmax())
+    ('optimal', 0)
     """
     options = Options(
         solver=solver,
@@ -105,6 +117,16 @@ def pose(
         As for `learn`.
     attribute : str, optional
         Whose problem, where there are several attributes. By default, that of the constraints beside them.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Labels
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> problem = sm.pose(X, Labels(X[:, 0] > 0), formulation="classic")
+    >>> problem.dimension, sorted(problem.features)
+    (3, ['trace'])
     """
     task = screened(Task.of(X, constraints, Options.of(options)))
     return last_round(task.data, hints_of(task, attribute))[0].problem

@@ -35,6 +35,17 @@ def attributes(
     Returns
     -------
     (attributes,) array of Axes
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric import plot
+    >>> from sidemetric_plugins import Attributes, Labels
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> hints = Attributes({"east": Labels(X[:, 0] > 0), "north": Labels(X[:, 1] > 0)})
+    >>> east, north = plot.attributes(sm.learn(X, hints), X, hints)
+    >>> east.figure.savefig("attributes.png")
     """
     return draw_attributes(metric, task_of(metric, X, constraints, rows_by), color, axes)
 

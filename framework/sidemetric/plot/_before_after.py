@@ -40,6 +40,17 @@ def before_after(
     Returns
     -------
     (2,) array of Axes
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric import plot
+    >>> from sidemetric_plugins import Labels
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> labels = Labels(X[:, 0] > 0)
+    >>> before, after = plot.before_after(sm.learn(X, labels), X, labels)
+    >>> after.figure.savefig("before_after.png")
     """
     return draw_before_after(metric, task_of(metric, X, constraints, rows_by), color, axes)
 

@@ -31,6 +31,16 @@ def column_weights(metric: Metric, *, top: int = TOP, axes: Any = None) -> Axes:
     Returns
     -------
     Axes
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric import plot
+    >>> from sidemetric_plugins import Labels
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> axes = plot.column_weights(sm.learn(X, Labels(X[:, 0] > 0)))
+    >>> axes.figure.savefig("weights.png")
     """
     model_of(metric)
     weights, columns = metric.column_weights, metric.columns

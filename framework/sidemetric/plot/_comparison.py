@@ -30,6 +30,16 @@ def comparison(result: Comparison, *, axes: Any = None) -> NDArray[Any]:
     Returns
     -------
     (2,) array of Axes
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric import plot
+    >>> from sidemetric_plugins import Labels
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> times, gaps = plot.comparison(sm.compare(X, Labels(X[:, 0] > 0), solvers=["eigen", "lbfgs"]))
+    >>> times.figure.savefig("solvers.png")
     """
     if not isinstance(result, Comparison):
         raise InputError(f"the comparison is {kind_of(result)}; pass what compare returned")

@@ -35,6 +35,17 @@ def distances(metric: Metric, X: Any, constraints: Any, *, rows_by: str = "auto"
     Returns
     -------
     Axes
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric import plot
+    >>> from sidemetric_plugins import Coordinates
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> known = Coordinates(X[:, :2])
+    >>> axes = plot.distances(sm.learn(X, known), X, known)
+    >>> axes.figure.savefig("distances.png")
     """
     return draw_distances(metric, task_of(metric, X, constraints, rows_by), axes)
 

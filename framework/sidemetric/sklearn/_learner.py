@@ -52,6 +52,17 @@ class MetricLearner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     n_features_in_ : int
     feature_names_in_ : (columns,) ndarray
         Present if the columns had names.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.neighbors import KNeighborsClassifier
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from sidemetric.sklearn import MetricLearner
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> model = make_pipeline(MetricLearner(), KNeighborsClassifier()).fit(X, np.where(X[:, 0] > 0, "east", "west"))
+    >>> model.predict([[1, 0, 0], [-1, 0, 0]]).tolist()
+    ['east', 'west']
     """
 
     def __init__(

@@ -18,7 +18,18 @@ def assert_solvers_agree(
     solvers: Iterable[str | Solver] | None = None,
     **options: Any,
 ) -> Comparison:
-    """Run `sidemetric.compare` with these arguments and return its result, or fail with its table."""
+    """Run `sidemetric.compare` with these arguments and return its result, or fail with its table.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sidemetric.testing import assert_solvers_agree
+    >>> from sidemetric_plugins import Labels
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> result = assert_solvers_agree(X, Labels(X[:, 0] > 0), solvers=["eigen", "lbfgs"])
+    >>> [run.status for run in result.runs]
+    ['optimal', 'optimal']
+    """
     __tracebackhide__ = True
     with warnings.catch_warnings(action="ignore", category=FallbackWarning):
         result = compare(X, constraints, solvers=solvers, **options)

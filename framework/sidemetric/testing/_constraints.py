@@ -53,6 +53,15 @@ def check_constraint(
     dict
         "passed", or "skipped: " and the reason, for each of "terms", "arguments", "deterministic", "permutation",
         "kernel" and "solvers".
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sidemetric.testing import check_constraint
+    >>> from sidemetric_plugins import Labels
+    >>> X = np.random.default_rng(0).normal(size=(30, 3))
+    >>> check_constraint(Labels(X[:, 0] > 0), X, solvers=["eigen", "lbfgs"])["permutation"]
+    'passed'
     """
     __tracebackhide__ = True
     if isinstance(constraint, type) or not (isinstance(constraint, Constraint) or callable(constraint)):

@@ -32,6 +32,12 @@ def check_encoder(encoder: str | Encoder, cells: Any) -> dict[str, str]:
     -------
     dict
         "passed" for each check.
+
+    Examples
+    --------
+    >>> from sidemetric.testing import check_encoder
+    >>> set(check_encoder("category", ["oak", "ash", "oak", "elm"]).values())
+    {'passed'}
     """
     __tracebackhide__ = True
     checks = _Checks(resolved("encoder", encoder), cells)

@@ -51,6 +51,15 @@ def check_formulation(
     dict
         "passed", or "skipped: " and the reason, for each of "features", "solvers", "deterministic", "hints",
         "kinds", "columns", "shrinkage" and "prior".
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sidemetric.testing import check_formulation
+    >>> from sidemetric_plugins import Labels
+    >>> X = np.random.default_rng(0).normal(size=(30, 3))
+    >>> check_formulation("itml", X, Labels(X[:, 0] > 0), solvers=["lbfgs"])["deterministic"]
+    'passed'
     """
     __tracebackhide__ = True
     built = formulation() if isinstance(formulation, type) and issubclass(formulation, Formulation) else formulation

@@ -32,6 +32,12 @@ def check_loss(loss: str | type[Loss] | Loss) -> dict[str, str]:
     dict
         "passed", or "skipped: " and the reason, for each of "shapes", "slope", "curvature", "convex", "smooth",
         "one_sided", "conjugate", "prox", "cvxpy" and "solvers".
+
+    Examples
+    --------
+    >>> from sidemetric.testing import check_loss
+    >>> check_loss("huber")["convex"]
+    'passed'
     """
     __tracebackhide__ = True
     built = loss() if isinstance(loss, type) and issubclass(loss, Loss) else loss

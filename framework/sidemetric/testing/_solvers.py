@@ -32,6 +32,12 @@ def check_solver(solver: str | type[Solver] | Solver) -> dict[str, str]:
     dict
         "passed", or "skipped: " and the reason, for each of "refusals", "answers", "scaling", "deterministic",
         "max_iter" and "time_limit".
+
+    Examples
+    --------
+    >>> from sidemetric.testing import check_solver
+    >>> check_solver("eigen")["answers"]
+    'passed'
     """
     __tracebackhide__ = True
     built = as_solver(solver() if isinstance(solver, type) and issubclass(solver, Solver) else solver)

@@ -13,6 +13,17 @@ class Attributes(sm.MultiAttribute):
     attributes : mapping of a name to a constraint, or to several
     dims : int, or a mapping of names to ints
         The number of axes for each attribute; 1 for any that a mapping leaves out.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Attributes, Coordinates, Labels
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> hints = Attributes({"east": Labels(X[:, 0] > 0), "height": Coordinates(X[:, 2])})
+    >>> metric = sm.learn(X, hints)
+    >>> metric.axis_names, np.abs(metric.components).argmax(axis=1).tolist()
+    (['east', 'height'], [0, 2])
     """
 
     name = "attributes"

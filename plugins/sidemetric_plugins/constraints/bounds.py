@@ -23,6 +23,16 @@ class Bounds(sm.Constraint):
     weight : float
     loss : str or Loss, optional
         A one-sided loss. The default is "squared_hinge".
+
+    Examples
+    --------
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Bounds
+    >>> X = [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]]
+    >>> metric = sm.learn(X, Bounds([(0, 1), (0, 2)], lower=[5, None], upper=[None, 1]), shrinkage=0)
+    >>> _, far, near = metric.pairwise(X)[0].round(1)
+    >>> bool(far >= 5), bool(near <= 1)
+    (True, True)
     """
 
     name = "bounds"

@@ -26,6 +26,18 @@ class Coordinates(sm.PartialDistances):
     weight : float
     loss : str or Loss, optional
         The default is "squared". "huber" suits distances of which some may be far off.
+
+    Examples
+    --------
+    The positions of the first 20 rows are known, and they give the distances between other points.
+
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Coordinates
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> metric = sm.learn(X, Coordinates(X[:20, :2], rows=range(20)), shrinkage=0)
+    >>> metric.distance([[0, 0, 0]], [[3, 4, 9]]).round(1).tolist()
+    [5.0]
     """
 
     name = "coordinates"

@@ -24,6 +24,15 @@ class Distances(sm.PartialDistances):
     weight : float
     loss : str or Loss, optional
         The default is "squared". "huber" suits distances of which some may be far off.
+
+    Examples
+    --------
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Distances
+    >>> X = [[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]]
+    >>> metric = sm.learn(X, Distances([(0, 1), (0, 2), (1, 2)], [3.0, 4.0, 5.0]), shrinkage=0)
+    >>> metric.distance([[0, 0]], [[2, 2]]).round(1).tolist()
+    [10.0]
     """
 
     name = "distances"

@@ -15,6 +15,17 @@ class Groups(sm.Constraint):
     groups : lists of rows, or a mapping to them
         They must not overlap. A group of one row says nothing, and is passed over.
     weight : float
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Groups
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> X[:, 1] = np.arange(100) // 5  # this column is constant within each group
+    >>> metric = sm.learn(X, Groups(np.arange(100).reshape(20, 5)))
+    >>> int(metric.column_weights.argmax())
+    1
     """
 
     name = "groups"

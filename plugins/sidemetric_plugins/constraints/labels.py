@@ -24,6 +24,16 @@ class Labels(sm.Constraint):
     unlabeled : hashable, optional
         One more value that means unlabelled, such as −1.
     weight : float
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Labels
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> y = ["east" if x > 0 else "west" for x in X[:60, 0]] + [None] * 40
+    >>> int(sm.learn(X, Labels(y)).column_weights.argmax())
+    0
     """
 
     name = "labels"

@@ -18,6 +18,17 @@ class Pairs(sm.Equivalence):
         A pair that is listed twice counts twice.
     similar_weights, dissimilar_weights : (m,) numbers, optional
     weight : float
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Pairs
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> X[50:, 2] = X[:50, 2]  # rows 50 apart agree in the last column
+    >>> hints = Pairs([(row, row + 50) for row in range(50)], [(row, row + 1) for row in range(50)])
+    >>> int(sm.learn(X, hints).column_weights.argmax())
+    2
     """
 
     name = "pairs"

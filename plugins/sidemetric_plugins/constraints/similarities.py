@@ -20,6 +20,17 @@ class Similarities(sm.Constraint):
     values : (m,) numbers
     weights : (m,) numbers, optional
     weight : float
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Similarities
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> pairs = [(row, row + 1) for row in range(99)]
+    >>> stars = [5 - abs(X[a, 2] - X[b, 2]) for a, b in pairs]
+    >>> int(sm.learn(X, Similarities(pairs, stars)).column_weights.argmax())
+    2
     """
 
     name = "similarities"

@@ -19,6 +19,16 @@ class Target(sm.Constraint):
     y : (n,) numbers
         None, NaN and masked entries mean unknown.
     weight : float
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Target
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> price = 1000 * np.exp(X[:, 1])
+    >>> int(sm.learn(X, Target(price)).column_weights.argmax())
+    1
     """
 
     name = "target"

@@ -20,6 +20,17 @@ class Triplets(sm.Constraint):
     weight : float
     loss : str or Loss, optional
         A one-sided loss. The default is "squared_hinge".
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Triplets
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> order = X[:, 1].argsort()  # the comparisons follow the middle column
+    >>> hints = Triplets([order[[row, row + 1, row + 30]] for row in range(70)])
+    >>> int(sm.learn(X, hints).column_weights.argmax())
+    1
     """
 
     name = "triplets"

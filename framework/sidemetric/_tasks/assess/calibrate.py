@@ -61,6 +61,17 @@ def calibrate(
     Returns
     -------
     Metric
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Labels
+    >>> X = np.random.default_rng(0).normal(size=(100, 3))
+    >>> labels = Labels(X[:, 0] > 0)
+    >>> metric = sm.calibrate(sm.learn(X, labels), X, labels)
+    >>> (metric.distance([[1, 0, 0], [1, 0, 0]], [[1.1, 0, 0], [-2, 0, 0]]) < metric.threshold).tolist()
+    [True, False]
     """
     task = task_for(model_of(metric, "metric"), X, constraints, rows_by)
     return calibrate_task(metric, task, base_rate=base_rate, refit=refit, folds=folds)

@@ -63,6 +63,17 @@ def evaluate(
     -------
     Evaluation
         With `helped`, `verdict` and `scores`. It prints as a table.
+
+    Examples
+    --------
+    The label depends on one column of eight, so learning helps.
+
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Labels
+    >>> X = np.random.default_rng(0).normal(size=(200, 8))
+    >>> sm.evaluate(X, Labels(X[:, 0] > 0)).helped
+    True
     """
     return evaluate_task(Task.of(X, constraints, Options.of(options)), folds=folds, against=against)
 

@@ -57,6 +57,17 @@ class Evaluation:
         The same scores for the formulation that was given as `against`, if any.
     recommended : str or None
         With `against`, the formulation to use. Where neither clearly wins, the default one is preferred.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Labels
+    >>> X = np.random.default_rng(0).normal(size=(200, 8))
+    >>> result = sm.evaluate(X, Labels(X[:, 0] > 0))
+    >>> score = result.scores[0]
+    >>> result.helped, score.learned > score.standardized
+    (True, True)
     """
 
     scores: tuple[Score, ...]

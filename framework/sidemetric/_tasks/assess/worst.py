@@ -74,6 +74,18 @@ def worst_hints(
     -------
     list of records
         Each has `constraint`, `attribute`, `entry`, `rows`, `said`, `found` and `misfit`.
+
+    Examples
+    --------
+    The last distance should be 3, and was mistyped.
+
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Distances
+    >>> X = [[0.0], [1.0], [2.0], [3.0]]
+    >>> metric = sm.learn(X, Distances([(0, 1)], [1.0]))
+    >>> (worst,) = sm.worst_hints(metric, X, Distances([(0, 2), (1, 3), (0, 3)], [2.0, 2.0, 30.0]), count=1)
+    >>> worst.rows
+    (0, 3)
     """
     return worst_hints_of_task(metric, task_for(model_of(metric, "metric"), X, constraints, rows_by), count=count)
 
