@@ -10,7 +10,7 @@ from pathlib import Path
 import typer
 
 import sidemetric as sm
-from sidemetric._cli.app import app
+from sidemetric._cli.app import COMMANDS, app_for
 
 MODULES = [
     "sidemetric",
@@ -40,7 +40,7 @@ def describe(path, thing):
             sm.Items,
             sm.Context,
             sm.Report,
-            sm.Problem,
+            sm.Field,
             sm.Comparison,
             sm.Evaluation,
         )
@@ -48,6 +48,7 @@ def describe(path, thing):
         ours = [base for base in thing.__mro__ if base.__module__.startswith("sidemetric")]
         names = {name for base in ours for name in vars(base)}
         names |= {field.name for field in dataclasses.fields(thing)} if dataclasses.is_dataclass(thing) else set()
+        names |= set(inspect.get_annotations(thing)) if thing is sm.Context else set()
         for name in sorted(name for name in names if not name.startswith(("_", "set_"))):
             yield from describe(f"{path}.{name}", getattr(thing, name, None))
 
@@ -65,7 +66,7 @@ def surface():
         yield f"loss {name}{signature(type(sm.loss(name)))}"
     for name in ("category", "cyclic", "date", "number", "ordinal", "text", "vector"):
         yield f"encoder {name}{signature(type(sm.encoder(name)))}"
-    for name, command in sorted(typer.main.get_command(app).commands.items()):
+    for name, command in sorted(typer.main.get_command(app_for(COMMANDS)).commands.items()):
         yield from sorted(f"$ sidemetric {name} {' '.join(parameter.opts)}" for parameter in command.params)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import sidemetric as sm
-from sidemetric._cli.app import app
+from sidemetric._cli.app import COMMANDS
 from sidemetric._registry.discovery import Failure
 
 
@@ -14,10 +14,13 @@ def test_version_and_usage(run):
     assert run("fit").code == run("fitt").code == 2
 
 
-@pytest.mark.parametrize("command", [command.name for command in app.registered_commands])
+@pytest.mark.parametrize("command", COMMANDS)
 def test_every_command_has_examples_and_the_common_flags(run, command):
     text = run(f"{command} --help").out
     assert all(part in text for part in (f"  sidemetric {command}", "Examples:", "--json", "--quiet"))
+    assert ">>>" not in text
+    summary = " ".join(text.split("\n\n")[1].split())
+    assert f"{command} {summary}" in " ".join(run("--help").out.split())
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,7 @@ def test_values_are_the_users_own_and_a_rare_one_counts_for_more(frame):
 
 
 def test_wide_sparse_rows_and_unnamed_tables_go_by_number():
-    X = sparse.random_array((40, 5000), density=0.002, rng=0, format="csr")
+    X = sparse.random_array((40, 5000), density=0.002, random_state=0, format="csr")
     found = sm.learn(X, []).neighbors(X, k=1, explain=True)
     gaps = np.abs(dense(X[[0]] - X[found.indices[0]]))[0]
     assert found.reasons[0][0].apart[0].column == gaps.argmax()

@@ -13,7 +13,7 @@ from samples import products
 from sidemetric_plugins import Distances, Groups, Labels, Pairs, Triplets
 
 RNG = np.random.default_rng(0)
-X = sparse.random_array((90, 1100), density=0.02, rng=RNG, format="csr")
+X = sparse.random_array((90, 1100), density=0.02, random_state=RNG, format="csr")
 ROWS = RNG.permutation(90).reshape(-1, 3)
 HINTS = [
     Pairs(ROWS[:, :2], ROWS[:, 1:]),

@@ -1,24 +1,30 @@
 """The table of commands, and what happens around each of them."""
 
 import os
+from collections.abc import Collection
 from contextlib import ExitStack
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from sidemetric import __version__
-from sidemetric._cli.adapt import Adapt
-from sidemetric._cli.ask import Ask
-from sidemetric._cli.cluster import Cluster
-from sidemetric._cli.compare import Compare
 from sidemetric._cli.console import Console
-from sidemetric._cli.demo import Demo
-from sidemetric._cli.evaluate import Evaluate
-from sidemetric._cli.fit import Fit
 from sidemetric._cli.flags import Command, FileFlags
-from sidemetric._cli.neighbors import Neighbors
-from sidemetric._cli.plugins import Plugins
-from sidemetric._cli.transform import Transform
+
+#: Each command, and the first line of its docstring. The line stands here too so that --help imports no command.
+COMMANDS = {
+    "demo": "See it work, with no files and no network.",
+    "ask": "Show pairs of items in the terminal, and save whether you call them the same.",
+    "fit": "Learn a metric from items and side information. With none, save the starting distance.",
+    "transform": "Embed items, so that plain distance is the learned one; or apply a search adapter.",
+    "neighbors": "List each item's nearest items, by the learned distance.",
+    "cluster": "Put the items in clusters by the learned distance, keeping the hints that say alike or different.",
+    "evaluate": "Tell whether the side information helps.",
+    "compare": "Run one problem on several solvers.",
+    "adapt": "Improve search with stored embeddings, from relevance judgements.",
+    "plugins": "List constraint kinds, solvers, losses, formulations, encoders and failed plugins.",
+}
 
 
 def _run(command: Command, **_: object) -> None:
@@ -29,21 +35,9 @@ def _run(command: Command, **_: object) -> None:
         if (backend := os.environ.pop("MPLBACKEND", None)) is not None:
             stack.callback(os.environ.update, MPLBACKEND=backend)
         if isinstance(command, FileFlags) and command.scheduler is not None:
-            from sidemetric._cli.scheduler import connected
-
+            
             stack.enter_context(connected(command))
         command.run(console)
-
-
-app = typer.Typer(
-    result_callback=_run,
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    # Plain help appears in half the time, and prints brackets as they are typed.
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
-)
 
 
 def _show_version(asked: bool) -> None:
@@ -52,7 +46,6 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _sidemetric(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
@@ -71,5 +64,22 @@ def _sidemetric(
     """
 
 
-for _command in (Demo, Ask, Fit, Transform, Neighbors, Cluster, Evaluate, Compare, Adapt, Plugins):
-    app.command(_command.__name__.lower())(_command)
+def app_for(words: Collection[str]) -> typer.Typer:
+    """The program for a command line with these words.
+
+    Loading commands is the slowest part of starting. One that is not among the words cannot run, so it is only listed.
+    """
+    app = typer.Typer(
+        callback=_sidemetric,
+        result_callback=_run,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        # Plain help appears in half the time, and prints brackets as they are typed.
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+    )
+    for name, summary in COMMANDS.items():
+        command = getattr(import_module(f"sidemetric._cli.{name}"), name.title()) if name in words else lambda: None
+        app.command(name, short_help=summary)(command)
+    return app

@@ -67,6 +67,15 @@ class Context:
     4 2 2 1
     """
 
+    dimension: int
+    count: int
+    from_prior: bool
+    structure: str
+    blocks: Ints
+    shrinkage: float
+    usual_shrinkage: float
+    trial: bool
+
     def __init__(self, hints: Hints, points: Points, setup: Setup, *, trial: bool = False) -> None:
         self._hints, self._points, self._setup = hints.counted(), points, setup
         self._cache: dict[Hashable, Any] = {}
@@ -82,6 +91,7 @@ class Context:
 
     @property
     def rng(self) -> np.random.Generator:
+        """A generator that is seeded afresh by `random_state`."""
         return np.random.default_rng(self._setup.seed)
 
     @property

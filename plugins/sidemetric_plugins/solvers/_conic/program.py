@@ -23,7 +23,8 @@ def solve(data: dict[str, Any], settings: dict[str, Any]) -> Answer:
     """Solve the arrays from `Conditioned`."""
     options = dict(settings)
     solver = options.pop("solver")
-    with _CVXPY:
+    # Before 1.10, cvxpy finds the shape of a sum by adding up uninitialised memory, which may overflow.
+    with _CVXPY, np.errstate(over="ignore", invalid="ignore"):
         A, program, links = _build(data)
         arrays, chain, inverse = program.get_problem_data(solver, solver_opts=options)
     try:
