@@ -50,7 +50,31 @@ class Context:
         The α that is expected to be best for this many hints, before any is tried.
     trial : bool
         Whether the problem is only for tuning, so that it may be rough.
+
+    Examples
+    --------
+    >>> import sidemetric as sm
+    >>> from sidemetric_plugins import Pairs
+    >>> class Ratio(sm.Formulation):
+    ...     name = "ratio"
+    ...
+    ...     def pose(self, context):
+    ...         similar, dissimilar = context.pairs()
+    ...         print(context.count, context.dimension, len(similar), len(dissimilar))
+    ...         ridge = 0.1 * context.identity
+    ...         return sm.Problem(context.scatter(similar) + ridge, context.scatter(dissimilar) + ridge)
+    >>> problem = sm.pose([[0, 0], [0, 1], [5, 0], [5, 1]], Pairs([(0, 1), (2, 3)], [(0, 2)]), formulation=Ratio())
+    4 2 2 1
     """
+
+    dimension: int
+    count: int
+    from_prior: bool
+    structure: str
+    blocks: Ints
+    shrinkage: float
+    usual_shrinkage: float
+    trial: bool
 
     def __init__(self, hints: Hints, points: Points, setup: Setup, *, trial: bool = False) -> None:
         self._hints, self._points, self._setup = hints.counted(), points, setup
@@ -67,6 +91,7 @@ class Context:
 
     @property
     def rng(self) -> np.random.Generator:
+        """A generator that is seeded afresh by `random_state`."""
         return np.random.default_rng(self._setup.seed)
 
     @property
