@@ -35,7 +35,6 @@ def _run(command: Command, **_: object) -> None:
         if (backend := os.environ.pop("MPLBACKEND", None)) is not None:
             stack.callback(os.environ.update, MPLBACKEND=backend)
         if isinstance(command, FileFlags) and command.scheduler is not None:
-            
             stack.enter_context(connected(command))
         command.run(console)
 

@@ -15,6 +15,8 @@ _AROUND_USUAL = (np.inf, 25, 5, 1, 1 / 25)
 # For a round that should add next to nothing to those before it.
 _LITTLE = 1000
 _PATH = (np.inf, *(4.0 ** np.arange(2, -15, -1)))
+# With a kinked loss, fits near the end of the path are slow, and too faintly held to verify.
+_STEPS_WITH_A_KINK = 10
 # Held-out items resemble the training items more than future ones will, so a gain under 10% in squared error (5% in
 # distance) is not worth moving further from the starting distance.
 _NEARLY = 0.1
@@ -46,7 +48,8 @@ def tuned(formulation: Formulation, context: Context, shrinkage: float | None) -
     multiple, in_units = np.inf, [term for term in context._hints.losses if term.in_units]
     if in_units:
         # Columns in very different units come in one by one, with stalls between. Waiting is cheap where they are few.
-        multiple = _best_on_path(best, trials, tell, patience=4 if context.dimension <= 64 else 1)
+        path = _PATH if all(term.loss.smooth for term in in_units) else _PATH[:_STEPS_WITH_A_KINK]
+        multiple = _best_on_path(best, trials, tell, path, patience=4 if context.dimension <= 64 else 1)
     # Squared error is blind to what bounds, or distances that are all alike, can teach, so it alone drops no hint.
     varied = [term for term in in_units if term.plain.all() and np.ptp(term.target) > 0]
     if multiple == np.inf and len(varied) < len(context._hints.terms):
@@ -93,17 +96,20 @@ def _beats_chance(trials: Trials, scores: Floats) -> bool:
     return bool(trials.mean(scores) > min(3, np.sqrt(trials.count) / 7) * trials.error(scores))
 
 
-def _best_on_path(formulation: Formulation, trials: Trials, tell: Progress, patience: int) -> float:
+def _best_on_path(
+    formulation: Formulation, trials: Trials, tell: Progress, path: tuple[float, ...], patience: int
+) -> float:
     """For known distances, held-out error is the goal itself: take the most shrinkage that nearly minimises it."""
     errors: dict[float, float] = {}
     least, idle = np.inf, 0
-    for multiple in _PATH:
+    for multiple in path:
         errors[multiple] = error = 1 - trials.mean(trials.scores(formulation, multiple, relative=False))
         tell(_STAGE, len(errors), None)
         # Above the usual α the path is flat, so a stall there says nothing.
         idle = 0 if error < 0.96 * least or multiple > 1 / 8 else idle + 1
+        turned = patience == 1 and multiple < 1 and error > least and least < 0.96 * errors[np.inf]
         least = min(least, error)
-        if idle >= patience or error > (1 + _NEARLY) * least:
+        if idle >= patience or turned or error > (1 + _NEARLY) * least:
             break
     tell(_STAGE, len(errors), len(errors))
     return next(multiple for multiple, error in errors.items() if error <= (1 + _NEARLY) * least + 1e-12)

@@ -16,7 +16,7 @@ from sidemetric._solve.smooth import Budget, Progressed, on_smooth
 from sidemetric._support.sampling import thinned
 from sidemetric._support.types import Floats, Mask
 
-_FIRST_STEP, _LEAST_STEP = 1.0, 1e-2
+_FIRST_STEP, _LEAST_STEP, _PATIENCE = 1.0, 1e-2, 2
 _ROOM = 0.3
 _SAMPLE = 100_000
 _MOST_IDLE_ROUNDS = 30
@@ -73,7 +73,9 @@ def with_multipliers(structure: Structure, point: Floats, tol: float, budget: Bu
         if found <= tol / 2:
             break
         idle = 0 if found < 0.9 * gap else idle + 1
-        gap, step = min(gap, found) * (0.5 if idle else 1), max(step / 2, _LEAST_STEP)
+        gap = min(gap, found) * (0.5 if idle else 1)
+        # A small step makes each descent hard, but residuals far below it move the multipliers too slowly.
+        step = step / 2 if step > _LEAST_STEP or (idle and idle % _PATIENCE == 0) else step
     return best
 
 
