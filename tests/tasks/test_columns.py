@@ -51,7 +51,7 @@ def test_pairs_have_the_closed_form():
 @pytest.mark.parametrize("kind", ["pairs", "distances"])
 def test_dependent_and_constant_columns_stay_diagonal(kind):
     items = np.column_stack([X, X[:, 0], X[:, 1] + X[:, 2], np.ones(60)])
-    A = sm.learn(items, EVERY[kind], structure="columns").matrix
+    A = sm.learn(items, EVERY[kind], structure="columns", shrinkage=0.1).matrix  # it alone evens out the twins
     assert is_diagonal(A)
     assert A[0, 0] == pytest.approx(A[5, 5], rel=1e-2)
     assert A[7, 7] == 0

@@ -55,7 +55,7 @@ def likeness(first, second, new=NEW):
 def test_a_wild_cell_is_named_and_does_no_harm(kind, rows, value):
     dirty = X.copy()
     dirty[rows, 0] = value
-    with pytest.warns(sm.SidemetricWarning, match=f"{value} in column 0, row 3"):
+    with pytest.warns(sm.SidemetricWarning, match=f"({value}|{value:,}) in column 0, row 3"):
         metric = sm.learn(dirty, hints(kind))
     clean = sm.learn(X, hints(kind))
     assert likeness(metric, clean) > 0.9

@@ -35,6 +35,8 @@ def _run(command: Command, **_: object) -> None:
         if (backend := os.environ.pop("MPLBACKEND", None)) is not None:
             stack.callback(os.environ.update, MPLBACKEND=backend)
         if isinstance(command, FileFlags) and command.scheduler is not None:
+            from sidemetric._cli.scheduler import connected
+
             stack.enter_context(connected(command))
         command.run(console)
 

@@ -23,6 +23,24 @@ class Encoder(Plugin, ABC, kind="encoder"):
     joins : bool
         Whether all the columns that it is chosen for reach it as one, with their text joined by spaces. That one
         then weighs as much as all of them.
+
+    Examples
+    --------
+    >>> import numpy as np, pandas as pd
+    >>> import sidemetric as sm
+    >>> @sm.register
+    ... class Length(sm.Encoder):
+    ...     name = "length"
+    ...
+    ...     def fit(self, field):
+    ...         return {"spread": float(np.std([len(cell) for cell in field.text()])) or 1.0}
+    ...
+    ...     @classmethod
+    ...     def transform(cls, field, state):
+    ...         return np.array([[len(cell) / state["spread"]] for cell in field.text()])
+    >>> words = pd.DataFrame({"word": ["fir", "walnut", "oak", "poplar"]})
+    >>> sm.learn(words, [], encode={"word": "length"}).neighbors(words, k=1).indices.ravel().tolist()
+    [2, 3, 0, 1]
     """
 
     joins: ClassVar[bool] = False

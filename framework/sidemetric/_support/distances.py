@@ -24,7 +24,16 @@ def paired(A: Floats, first: Ints, B: Floats, second: Ints) -> Floats:
 
 
 def squared_distances(A: Matrix, B: Matrix) -> Floats:
-    """(A, B): all squared distances between their rows, by one product. Those that it may spoil are measured again."""
+    """(A, B): all squared distances between their rows, by one product. Those that it may spoil are measured again.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sidemetric.numerics import squared_distances
+    >>> points = np.array([[0.0, 0.0], [3.0, 4.0]]) + 1e9
+    >>> squared_distances(points, points).tolist()
+    [[0.0, 25.0], [25.0, 0.0]]
+    """
     if sparse.issparse(B):
         return SparsePoints(B).squared(A)
     if not len(B):

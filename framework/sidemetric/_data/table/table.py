@@ -34,7 +34,8 @@ class Table:
 
     Examples
     --------
-    >>> table = Table({"From": ["ann"], "To": ["bob"], "km": ["2.5"]}, items=["bob", "ann"])
+    >>> import sidemetric as sm
+    >>> table = sm.Table({"From": ["ann"], "To": ["bob"], "km": ["2.5"]}, items=["bob", "ann"])
     >>> table = table.select("a|from", "b|to", "distance", optional=["weight"])
     >>> table.rows("a", "b").tolist(), table.numbers("distance").tolist(), "weight" in table
     ([[1, 0]], [2.5], False)

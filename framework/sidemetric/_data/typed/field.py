@@ -34,6 +34,24 @@ class Field:
     """The cells of one column, as an `Encoder` is handed them. sidemetric makes these; ``len(field)`` counts the cells.
 
     Each method reads the cells one way. If a cell cannot be read so, it raises an InputError that names the cell.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> import sidemetric as sm
+    >>> @sm.register
+    ... class Halved(sm.Encoder):
+    ...     name = "halved"
+    ...
+    ...     def fit(self, field):
+    ...         print(field.name, field.kind, field.numbers().tolist())
+    ...         return {}
+    ...
+    ...     @classmethod
+    ...     def transform(cls, field, state):
+    ...         return field.numbers()[:, None] / 2
+    >>> metric = sm.learn(pd.DataFrame({"depth": [1.5, 4.0, 2.5]}), [], encode={"depth": "halved"})
+    depth number [1.5, 4.0, 2.5]
     """
 
     def __init__(self, whole: "Whole", rows: Ints | None = None) -> None:
