@@ -33,7 +33,8 @@ def not_numbers(name: str, kind: object) -> InputError:
 def require_table(shape: tuple[int, ...]) -> None:
     """Raise unless the shape is rows × columns, with a column at least."""
     if len(shape) != 2:
-        cure = "; use X.reshape(-1, 1) for one column or X.reshape(1, -1) for one item" if len(shape) == 1 else ""
+        flat = "; use X.reshape(-1, 1) for one column, and X.reshape(1, -1) or frame.iloc[[row]] for one item"
+        cure = flat if len(shape) == 1 else ""
         raise InputError(f"the items must be a table of rows × columns, not of shape {shape}{cure}")
     if shape[1] == 0:
         raise InputError("the items have no columns; give at least one column of numbers")

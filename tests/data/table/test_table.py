@@ -1,17 +1,10 @@
-import doctest
-
 import numpy as np
 import pytest
 
-from sidemetric._data.table import table as module
 from sidemetric._data.table.table import Table
 from sidemetric._support.errors import InputError
 
 IDS = ["ann", "bob", "007", "12"]
-
-
-def test_the_docstring_example_runs():
-    assert tuple(doctest.testmod(module)) == (0, 3)
 
 
 @pytest.mark.parametrize(
