@@ -43,6 +43,11 @@ class PairGraph:
         return int(self._rows.size * self._rows.shape[1])
 
     @property
+    def is_tall(self) -> bool:
+        """Whether products with the rows run on threads, and far outweigh those of d × d matrices."""
+        return bool(self._rows.size > _THREAD_CELLS and self._rows.shape[0] > 4 * self._rows.shape[1])
+
+    @property
     def _is_small(self) -> bool:
         """Whether cutting a product into blocks and strips would cost more than it saves."""
         return bool(self._rows.size <= _THREAD_CELLS and self._rows.shape[1] <= _STRIP)

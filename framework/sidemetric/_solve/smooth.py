@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -14,6 +15,7 @@ from sidemetric._objective.structure import Structure
 from sidemetric._solve.diagonal import Diagonal
 from sidemetric._solve.quasi_newton import LocalObjective, QuasiNewton
 from sidemetric._solve.triangular import Triangular
+from sidemetric._support.blocks import one_blas_thread
 from sidemetric._support.types import Floats
 
 Certify: TypeAlias = Callable[[Structure, Floats], Certificate]
@@ -90,8 +92,9 @@ def _with_barrier(
     gap, certificate, floor = np.inf, None, gap_floor(structure)
     while budget.remains():
         local = _around(structure, point, single)
-        search = QuasiNewton(local, 1e-6 if single else 1e-13)
-        ending = _round(local, search, aim, floor, budget)
+        with one_blas_thread() if structure.losses.graph.is_tall else nullcontext():
+            search = QuasiNewton(local, 1e-6 if single else 1e-13)
+            ending = _round(local, search, aim, floor, budget)
         point, certificate = local.point(search.position), None
         budget.end_round(search.value)
         del local, search  # they hold a copy of the points

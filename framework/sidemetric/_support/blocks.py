@@ -53,7 +53,7 @@ def threaded_products(function: Callable[[T], R], parts: Sequence[T]) -> Iterato
         yield from map(function, parts)
         return
     waiting: deque[Future[R]] = deque()
-    with _one_blas_thread(), _pool(workers) as pool:
+    with one_blas_thread(), _pool(workers) as pool:
         for part in parts:
             waiting.append(pool.submit(function, part))
             if len(waiting) > 2 * workers:
@@ -69,7 +69,8 @@ def _pool(workers: int) -> ThreadPoolExecutor:
 
 
 @contextmanager
-def _one_blas_thread() -> Iterator[None]:
+def one_blas_thread() -> Iterator[None]:
+    """Keep BLAS to the calling thread. Its own threads spin for a while after each product, on the cores of ours."""
     # The limit is the whole process's. Were two fits to set it at once, the later would restore the other's 1.
     if not _BLAS_LIMIT.acquire(blocking=False):
         yield
