@@ -86,7 +86,7 @@ def workers(path, fraction):
         options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None, "memory_limit": 0}
         options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
         with LocalCluster(n_workers=size, **options) as cluster, Client(cluster):
-            fit(X[: count // 5 : 100], Pairs(*class_pairs(count // 500, 1000)))  # the workers import the library
+            fit(X[: count // 500], Pairs(*class_pairs(count // 500, 1000)))  # the workers import the library
             times.append(best_times(*(lambda hints=hints: fit(X, hints) for hints in cases.values()), repeats=1))
     for name, one, two in zip(cases, *times, strict=True):
         row(f"{count:,} × {COLUMNS} in Dask, {name}, one worker", "two workers", ratio(one, two), "at least 1.6×")

@@ -87,6 +87,15 @@ def test_exact_distances_get_little_shrinkage_and_noisy_ones_more():
     assert noisy.report.shrinkage > 100 * exact.report.shrinkage
 
 
+def test_more_distances_than_the_trials_sample_are_followed_through_heavy_noise():
+    rng = np.random.default_rng(0)
+    X, pairs, unseen = rng.normal(size=(3000, 8)), random_pairs(2500, 100_000), 2500 + random_pairs(500, 500)
+    truth = X * np.linspace(1, 2, 8)
+    metric = sm.learn(X[:2500], Distances(pairs, lengths(truth, pairs) * rng.lognormal(0, 0.3, len(pairs))))
+    errors = [np.std(np.log(lengths(Z, unseen) / lengths(truth, unseen))) for Z in (metric.transform(X), X)]
+    assert errors[0] < errors[1] / 2
+
+
 def test_the_reported_shrinkage_repeats_a_fit_to_distances():
     X, pairs = blobs()[0], random_pairs(60, 100)
     hints = Distances(pairs, lengths(X[:, 1:3], pairs))

@@ -46,7 +46,10 @@ class Trials:
 
     def __init__(self, hints: Hints, points: Points, setup: Setup) -> None:
         rng = np.random.default_rng(setup.seed)
-        hints, points = sample(hints.counted(), points, rng)
+        whole = hints.counted()
+        hints, points = sample(whole, points, rng)
+        #: The share of the hints in losses that is in the sample.
+        self.share = sum(map(len, hints.losses)) / max(1, sum(map(len, whole.losses)))
         self._dims, self._trials = hints.dims, []
         self._coordinates = points.take(np.arange(len(points)))
         in_units = any(term.in_units for term in hints.terms)

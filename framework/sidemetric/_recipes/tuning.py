@@ -112,4 +112,6 @@ def _best_on_path(
         if idle >= patience or turned or error > (1 + _NEARLY) * least:
             break
     tell(_STAGE, len(errors), len(errors))
-    return next(multiple for multiple, error in errors.items() if error <= (1 + _NEARLY) * least + 1e-12)
+    # A sample of the hints shows only a part of what all of them gain.
+    good_enough = (1 + _NEARLY * trials.share) * least + 1e-12
+    return next(multiple for multiple, error in errors.items() if error <= good_enough)
