@@ -33,6 +33,12 @@ class DropsLosses(Sound):
         return sm.Problem(problem.C, problem.D)
 
 
+class DropsDissimilarPairs(Sound):
+    def pose(self, context):
+        problem = super().pose(context)
+        return sm.Problem(problem.C, context.identity, context.sums().losses)
+
+
 class Drifts(Sound):
     calls = itertools.count()
 
@@ -50,7 +56,7 @@ class IgnoresThePrior(sm.Formulation):
 
     def pose(self, context):
         sums = context.sums()
-        return sm.Problem(sums.pull, losses=sums.losses, log_det=1)
+        return sm.Problem(sums.pull + sums.push / 9, losses=sums.losses, log_det=1)
 
 
 class UndoesColumns(Sound):
@@ -63,6 +69,7 @@ class UndoesColumns(Sound):
     [
         (Misspelt, "features", "did you mean 'columns'"),
         (DropsLosses, "hints", "ignores the hints of 'triplets'"),
+        (DropsDissimilarPairs, "hints", r"ignores the hints of 'pairs' \(\d+ dissimilar"),
         (Drifts, "deterministic", "another metric"),
         (IgnoresShrinkage, "shrinkage", "must give the starting distance"),
         (IgnoresThePrior, "prior", "gave the same metric"),

@@ -1,15 +1,16 @@
 """The checks that every formulation should pass."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from sidemetric._hints.constraint import Constraint
-from sidemetric._hints.hints import Hints
+from sidemetric._hints.hints import Hints, Source
 from sidemetric._hints.lower import as_list
+from sidemetric._hints.term import Term
 from sidemetric._model.metric import Metric
 from sidemetric._recipes.formulation import ABILITIES, HINT_KINDS, Formulation
 from sidemetric._recipes.trials import NO_LEARNING
@@ -68,6 +69,15 @@ def check_formulation(
         return run_checks(f"the formulation {name_of(checks.recipe)!r}", {n: getattr(checks, n) for n in _CHECKS})
 
 
+def _statements(problems: list[Hints]) -> Iterator[tuple[Source, list[Term]]]:
+    """The terms that each say something of their own. Each sign of pair does, but a class's pull and push are one."""
+    for source in (source for hints in problems for source in hints.sources if source.weight):
+        terms = [term for term in source.terms if term.total_weight]
+        yield from ((source, [term]) for term in terms if term.kind == "pairs")
+        if rest := [term for term in terms if term.kind != "pairs"]:
+            yield source, rest
+
+
 class _Checks:
     def __init__(
         self, X: Any, constraints: list[Constraint], solvers: Iterable[str | Solver] | None, options: dict[str, Any]
@@ -111,8 +121,8 @@ class _Checks:
     def hints(self) -> None:
         task = self._task(shrinkage=self._metric.report.options["shrinkage"])
         moved, usual = np.random.default_rng(0).permutation(len(task.rows)), fit(task)
-        for source in (source for hints in task.hints for source in hints.sources if source.weight):
-            changed = replace(source, terms=tuple(term.renumbered(moved) for term in source.terms))
+        for source, terms in _statements(task.hints):
+            changed = replace(source, terms=tuple(t.renumbered(moved) if t in terms else t for t in source.terms))
             problems = [
                 Hints(tuple(changed if s is source else s for s in h.sources), h.attribute, h.dims) for h in task.hints
             ]
@@ -122,8 +132,8 @@ class _Checks:
                 continue  # it noticed them
             require(
                 not ignored,
-                f"it ignores the hints of {source.name!r}; use them, check their signs, or take their kind out of "
-                "features",
+                f"it ignores the hints of {source.name!r} ({terms[0].described()}); use them, check their signs, or "
+                "take their kind out of features",
             )
 
     def kinds(self) -> None:
