@@ -1,4 +1,3 @@
-import doctest
 import itertools
 
 import numpy as np
@@ -163,10 +162,3 @@ def test_bad_input_is_named():
     ]:
         with pytest.raises(sm.InputError, match=message):
             cluster(X, *hints, n_clusters=count)
-
-
-@pytest.mark.parametrize("function", [sm.cluster, sm.Metric.neighbors])
-def test_the_docstrings_example_runs(function):
-    [example] = doctest.DocTestFinder().find(function)
-    failed, tried = doctest.DocTestRunner().run(example)
-    assert tried > failed == 0

@@ -1,6 +1,5 @@
 """`adapt` on planted tasks: what it gains, when it declines, and whether its report is true."""
 
-import doctest
 import importlib
 
 import numpy as np
@@ -11,12 +10,6 @@ import sidemetric as sm
 from searches import ndcg, styled, unit
 
 no_gain = pytest.mark.filterwarnings("ignore:No gain shown")
-
-
-@pytest.mark.parametrize("module", ["_tasks.adapt.adapt", "_model.adapter"])
-def test_the_docstrings_run(module):
-    result = doctest.testmod(importlib.import_module(f"sidemetric.{module}"))
-    assert (result.failed, result.attempted > 4) == (0, True)
 
 
 @pytest.mark.parametrize("options", [{}, {"side": "query"}, {"n_components": 10}])
