@@ -66,3 +66,16 @@ def test_text_is_searched_and_written_sparse(run):
     assert "write it to a .npz file" in run("transform model.npz products.csv").err
     assert run("transform model.npz products.csv -o points.npz").code == 0
     assert abs(sparse.load_npz("points.npz") - sm.load("model.npz").transform(table)).max() < 1e-9
+
+
+def test_blank_records_do_not_match_in_silence(run):
+    table, matches = products(60)
+    table.to_csv("records.csv", index=False)
+    pd.DataFrame({"id": range(120), "label": [*range(60)] * 2}).to_csv("entities.csv", index=False)
+    run("fit records.csv --encode auto --first-row 0 -c labels=entities.csv --calibrate -o model.npz")
+    assert "blank" not in run("neighbors model.npz records.csv -k 1").err
+    table.loc[[3, 4], ["name", "price"]] = None, 0.5
+    table.to_csv("records.csv", index=False)
+    assert "in 2 likely pairs, both records are blank" in run("neighbors model.npz records.csv -k 1").err
+    with pytest.warns(sm.SidemetricWarning, match="in 1 likely pair, both records are blank"):
+        sm.load("model.npz").match_probability(table[3:6], table.iloc[[4, *matches[4:6, 1]]])

@@ -258,3 +258,44 @@ def test_a_later_table_needs_its_columns_and_may_be_empty():
     assert not hasattr(metric, "matrix")
     with pytest.raises(sm.InputError, match="missing here: 'note'"):
         metric.transform(TABLE)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.from_pandas])
+@pytest.mark.parametrize("columns", [["area"], ["area", "district"]])
+def test_hints_that_are_a_column_of_the_table_are_named(frame, columns):
+    table = frame(TABLE[columns].fillna({"area": 90}).assign(price=PRICE, band=BAND))
+    for kind, name in [(Target, "price"), (Labels, "band")]:
+        with pytest.warns(sm.SidemetricWarning, match=f"the table's own column '{name}'"):
+            sm.learn(table, kind(table[name]), shrinkage=1)
+    with pytest.warns(sm.SidemetricWarning, match="own column 'price'"):
+        sm.evaluate(table, Target(table["price"]), shrinkage=1)
+    sm.learn(table, Target(table["price"]), shrinkage=1, encode={"price": "ignore"})
+    sm.learn(table, Target(table["area"] * PRICE), shrinkage=1)  # which keeps the name alone
+
+
+DAYS = pd.date_range("2023-12-01", periods=60).to_series().reset_index(drop=True)
+
+
+@pytest.mark.parametrize("form", ["%Y/%m/%d", "%Y.%m.%d", "%Y/%m/%d %H:%M"])
+def test_dates_that_start_with_the_year_are_dates(form):
+    table, typed = DAYS.dt.strftime(form).str.replace("/0", "/").to_frame("day"), DAYS.to_frame("day")
+    np.testing.assert_allclose(sm.learn(table, []).transform(table), sm.learn(typed, []).transform(typed))
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+@pytest.mark.parametrize(
+    "form", ["%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d-%b-%y", "%d %B %Y", "%b %d, %Y", "%d%b%Y", "%m/%d/%Y %I:%M %p"]
+)
+def test_other_dates_are_not_read_as_something_else_in_silence(form, repeats):
+    table = DAYS.dt.strftime(form).repeat(repeats).to_frame("day").assign(size=np.sqrt(np.arange(60 * repeats)))
+    with pytest.warns(sm.SidemetricWarning, match="'day' holds dates such as .* pandas.to_datetime"):
+        sm.learn(table, [])
+    assert sm.learn(table, [], encode={"day": "text"}).encoders["day"] == "text"
+
+
+@pytest.mark.parametrize("encoder", ["category", "text"])
+def test_a_code_is_explained_with_its_digits_ungrouped(encoder):
+    table = pd.DataFrame({"zip": [90210, 90210, 10001, 10001, None], "price": [25_000, 26_000, 70_000, 71_000, 50_000]})
+    reasons = sm.learn(table, [], encode={"zip": encoder}).neighbors(table, k=1, explain=True).reasons[0][0]
+    assert "zip: 90210" in str(reasons)
+    assert "25,000 vs 26,000" in str(reasons)

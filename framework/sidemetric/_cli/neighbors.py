@@ -47,6 +47,8 @@ class Neighbors(Command, FileFlags):
         from sidemetric._cli.output import checked_format, write_result
         from sidemetric._cli.reasons import explainer_of, reason_columns
         from sidemetric._data.files.read import STANDARD, split_part
+        from sidemetric._encode.encoded import EncodedRows
+        from sidemetric._model.calibration import warn_of_blank_matches
         from sidemetric._model.metric import model_of
         from sidemetric._support.approximate import roughly_nearest
         from sidemetric._support.blocks import row_blocks
@@ -73,6 +75,9 @@ class Neighbors(Command, FileFlags):
             )
         query_names, names = labels(asking), labels(file)
         curve = model_of(metric).calibration
+        blank = None
+        if curve is not None and (encoding := model_of(metric).encoding) is not None:
+            blank = [EncodedRows(each.fields(encoding.used), encoding).blank for each in (asking, file)]
         explainer = explainer_of(metric, file, rows, asking, query_rows) if self.explain else None
         whole = None
         if self.approximate:  # whose index is built once, for all the queries
@@ -80,6 +85,7 @@ class Neighbors(Command, FileFlags):
             whole = roughly_nearest(points, queries, self.k, np.arange(len(rows)) if self.query is None else None)
 
         def blocks() -> Iterator[dict[str, Any]]:
+            empty = 0
             # Each call centres the points afresh, so blocks are tall enough for that to cost little.
             for block in row_blocks(
                 len(query_rows), self.k, max(self.k, min(2**18, (256 if self.explain else 2048) * self.k))
@@ -91,16 +97,20 @@ class Neighbors(Command, FileFlags):
                 )
                 reasons = reason_columns(explainer(np.arange(block.start, block.stop), found)) if explainer else {}
                 asked, found = np.repeat(query_rows[block], self.k), rows[found.ravel()]
+                chances = {} if curve is None else {"match_probability": curve.probability(distances.ravel())}
+                if blank:
+                    empty += int(np.sum(blank[0][asked] & blank[1][found] & (chances["match_probability"] > 0.5)))
                 yield {
                     "query": query_names.take(asked),
                     "rank": np.tile(np.arange(1, self.k + 1), len(distances)),
                     "neighbor": names.take(found),
                     "distance": distances.ravel(),
-                    **({} if curve is None else {"match_probability": curve.probability(distances.ravel())}),
+                    **chances,
                     **reasons,
                     **{f"query_{name}": values.take(asked) for name, values in own.items()},
                     **{f"neighbor_{name}": values.take(found) for name, values in theirs.items()},
                 }
+            warn_of_blank_matches(empty)
 
         write_result(
             self.output,

@@ -40,9 +40,13 @@ class Fields:
         index = rows if self.index is None else self.index[rows]
         return replace(self, fields=tuple(field.take(rows) for field in self.fields), count=len(rows), index=index)
 
+    def gaps(self) -> Mask:
+        """(columns, rows): which cells are empty."""
+        return np.array([field._gaps() for field in self.fields])
+
     def complete(self) -> Mask:
         """Which rows have no gap."""
-        return np.asarray(np.all([~field._gaps() for field in self.fields], axis=0))
+        return np.asarray(~self.gaps().any(axis=0))
 
     def renamed(self, names: Sequence[str]) -> "Fields":
         """The same columns under other names."""

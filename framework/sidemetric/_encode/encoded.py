@@ -113,6 +113,12 @@ class EncodedRows(Rows):
         own = (IGNORE if encoder is None else name_or_instance(encoder) for encoder in self._recipe.encoders)
         return dict(zip(self.encoding.columns, own, strict=True))
 
+    @property
+    def blank(self) -> Mask:
+        """Which rows have no text in any text column, or if there is no such column, nothing at all."""
+        text = [name for part in self.encoding.parts if part.is_sparse for name in part.columns]
+        return np.asarray(self.table.only(text or self.encoding.used).gaps().all(axis=0))
+
     def identical(self, pairs: Ints) -> Mask:
         same = super().identical(pairs)
         if self.beside is not None:

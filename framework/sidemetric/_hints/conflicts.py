@@ -1,4 +1,4 @@
-"""Warnings about hints that no metric can honour."""
+"""Warnings about hints that no metric can honour, or that teach it nothing."""
 
 import numpy as np
 
@@ -28,6 +28,16 @@ def warn_of_conflicts(hints: Hints, rows: Rows) -> None:
     if (same := rows.identical(dissimilar)).any():
         pairs = named_pairs(dissimilar[same], rows)
         warn(f"{where}dissimilar pairs of identical rows, which no metric can part: {pairs}; check those hints")
+
+
+def warn_of_leaks(hints: Hints) -> None:
+    """Name the hints that are a column of the table. An attribute may well be one, so it is let be."""
+    for source in hints.sources if hints.attribute is None else ():
+        if source.copied is not None and source.weight:
+            warn(
+                f"{source.name}: the hints are the table's own column {source.copied!r}, so the metric need only copy "
+                "it, and learns little of the others; leave that column out of the table"
+            )
 
 
 def warn_of_reversal(hints: Hints, points: Points) -> None:

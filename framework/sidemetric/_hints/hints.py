@@ -16,11 +16,12 @@ from sidemetric._support.types import Mask
 
 @dataclass(frozen=True)
 class Source:
-    """One constraint's terms."""
+    """One constraint's terms. `copied` is the column of the table that it was made from, if it was."""
 
     name: str
     weight: float
     terms: tuple[Term, ...]
+    copied: str | None = None
 
     @property
     def scatters(self) -> list[Scatter]:

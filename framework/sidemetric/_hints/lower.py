@@ -61,7 +61,8 @@ def _sources(constraints: Sequence[Constraint], items: Callable[[], Items]) -> t
             name = f"{name} (constraint {number})"
         with _blamed_on(name):
             weight = finite_number(constraint.weight, "weight", zero=True)
-            sources.append(Source(name, weight, _checked_terms(constraint, items())))
+            terms = _checked_terms(constraint, own := items())
+            sources.append(Source(name, weight, terms, own._copied))
     require_some(sources)
     return tuple(sources)
 

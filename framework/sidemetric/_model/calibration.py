@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from sidemetric._support.checks import finite_number
-from sidemetric._support.errors import InputError
+from sidemetric._support.errors import InputError, counted, warn
 from sidemetric._support.types import Floats
 
 _CURE = "calibrate and save the model again"
@@ -57,6 +57,15 @@ class Calibration(ABC):
     def probability(self, distances: Floats) -> Floats:
         """The probability of a match at each distance."""
         return np.exp(-np.logaddexp(0, -self.log_odds(distances)))
+
+
+def warn_of_blank_matches(count: int) -> None:
+    """Empty cells are equal, so two records that say nothing are as close as any."""
+    if count:
+        warn(
+            f"in {counted(count, 'likely pair')}, both records are blank, which counts as agreement and makes the "
+            "match probability too high; leave out the records whose text columns are all empty"
+        )
 
 
 def _is_number(value: Any) -> bool:

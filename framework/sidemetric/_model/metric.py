@@ -6,9 +6,10 @@ from typing import Any, Literal, NamedTuple, overload
 import numpy as np
 from scipy import sparse
 
+from sidemetric._encode.encoded import EncodedRows
 from sidemetric._model.adapter import Adapter
 from sidemetric._model.archive import write_model
-from sidemetric._model.calibration import Calibration
+from sidemetric._model.calibration import Calibration, warn_of_blank_matches
 from sidemetric._model.model import Model
 from sidemetric._model.reasons import Explainer, Explanation, values_of
 from sidemetric._model.report import Report, status_of
@@ -206,7 +207,11 @@ class Metric:
         >>> (metric.match_probability([[1, 0, 0], [1, 0, 0]], [[1.1, 0, 0], [-2, 0, 0]]) > 0.5).tolist()
         [True, False]
         """
-        return self._calibration().probability(self.distance(A, B))
+        found = self._calibration().probability(self.distance(A, B))
+        if (encoding := self._model.encoding) is not None and isinstance(found, np.ndarray) and (found > 0.5).any():
+            first, second = (EncodedRows.by(encoding, each).blank for each in (A, B))
+            warn_of_blank_matches(int(np.sum(first & second & (found > 0.5))))
+        return found
 
     def pairwise(self, A: Any, B: Any = None) -> Floats:
         """(len(A), len(B)): the distance from every row of A to every row of B, which defaults to A.

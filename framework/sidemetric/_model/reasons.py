@@ -5,7 +5,7 @@ than it does with other items in the neighbour's place, so that a rare value in 
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import takewhile
 from typing import Any, TypeAlias
@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from sidemetric._data.rows import Rows
+from sidemetric._data.typed.cells import as_text
 from sidemetric._encode.encoded import EncodedRows
 from sidemetric._model.model import Model
 from sidemetric._model.moves import Moves
@@ -41,6 +42,8 @@ class Reason:
     query: Any
     neighbor: Any
     share: float
+    #: Whether a number here is a code, such as a postcode, whose digits are not to be grouped.
+    _is_code: bool = field(default=False, repr=False, compare=False)
 
     def __str__(self) -> str:
         return " ".join(in_words(self))
@@ -50,7 +53,7 @@ def in_words(reason: Reason) -> tuple[str, ...]:
     """Such as ("rooms:", "2", "vs", "3"). A value that both rows have is given once."""
     name = f"column {reason.column}" if isinstance(reason.column, int) else reason.column
     values = reason.query, reason.neighbor
-    first, second = map(cell_text, values)
+    first, second = (cell_text(as_text(value) if reason._is_code else value) for value in values)
     if first == second and first != cell_text(None) and reason.query != reason.neighbor:  # in digits that were cut
         first, second = map(str, values)
     if first == second:
@@ -92,7 +95,7 @@ def values_of(model: Model, X: Any, rows: Rows) -> Values:
     if not isinstance(rows, EncodedRows):
         return lambda column, row: rows.take(np.array([row]))[0, column].item()
     fields = rows.table.only(rows.encoding.used).fields
-    cells = cache(lambda field: field.numbers().tolist() if field.kind == "number" else field.text())
+    cells = cache(lambda own: own.numbers().tolist() if own.kind == "number" else own.text())
     return lambda column, row: cells(fields[column])[row]
 
 
@@ -110,9 +113,12 @@ class Explainer:
         self._others = np.random.default_rng(0).choice(len(items), min(len(items), _OTHERS), replace=False)
         self._cells = max(_FEWEST_CELLS, items.shape[1], model.chain.width)
         self._limits = np.full(len(self._names), _AGREES)
+        self._is_code = [False] * len(self._names)
         if (encoding := model.encoding) is not None:
             text = {name for part in encoding.parts if part.is_sparse for name in part.columns}
             self._limits[[name in text for name in encoding.used]] = _TEXT_AGREES
+            kinds = encoding.kinds
+            self._is_code = [kinds[name] in ("category", "text") for name in encoding.used]
 
     def __call__(self, asked: Ints, found: Ints) -> Iterator[list[Explanation]]:
         """For each of the asked queries, an explanation of each item in its row of `found`."""
@@ -140,7 +146,8 @@ class Explainer:
         first = np.argsort(-shares, kind="stable")[:_MOST_REASONS]
         for column, share in zip(columns[first].tolist(), shares[first].tolist(), strict=True):
             if share > _SLIGHT * shares[first[0]]:
-                yield Reason(self._names[column], self._values[0](column, row), self._values[1](column, item), share)
+                values = self._values[0](column, row), self._values[1](column, item)
+                yield Reason(self._names[column], *values, share, self._is_code[column])
 
 
 def _shares(amounts: Floats) -> Floats:

@@ -9,7 +9,7 @@ from scipy.linalg import block_diag
 
 from sidemetric._encode.chain import Branches, Chain
 from sidemetric._encode.projection import Projection
-from sidemetric._hints.conflicts import warn_of_conflicts, warn_of_reversal
+from sidemetric._hints.conflicts import warn_of_conflicts, warn_of_leaks, warn_of_reversal
 from sidemetric._hints.hints import Hints
 from sidemetric._hints.residuals import fitted_unit
 from sidemetric._model.report import Report
@@ -92,6 +92,7 @@ def screened(task: Task, *, quiet: bool = False) -> Task:
     for hints in task.hints:
         if not quiet and task.data.moments[1].any():  # if no column varies, an error soon says so
             warn_of_conflicts(hints, task.rows)
+            warn_of_leaks(hints)
         if hints.losses and not quiet:
             warn_of_reversal(hints, task.data.points)
         messages: list[str] = []

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from copy import copy
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -26,6 +27,7 @@ _ID_WORDS = {"id", "uuid", "guid", "key", "index", "idx", "rowid", "rownames"}
 _SERIAL = re.compile(r"[A-Za-z]*[-_#]?\d+|[0-9a-fA-F]{8}[0-9a-fA-F-]*")
 # One spelling for a level that files and frames write differently.
 _WHOLE, _TRUTH = re.compile(r"(-?\d+)\.0+"), {"true": "1", "false": "0"}
+_YEAR_FIRST = re.compile(r"^(\d{4})([/.])(\d\d?)\2(\d\d?)\b")
 # With no more levels than this, a column is a category however long its cells are.
 _FEW_LEVELS = 50
 
@@ -163,7 +165,7 @@ class Whole:
         if pa.types.is_timestamp(array.type):
             return floats(array.cast(pa.int64())) / _SECONDS[array.type.unit] / _DAY
         levels, codes = self.levels
-        found = [moment(level) for level in levels]
+        found = [_date(level) for level in levels]
         for code in (code for code, level in enumerate(levels) if level and found[code] is None):
             raise self.error(int(np.argmax(codes == code)), f"{levels[code]!r} is not a date; write it as 2024-12-31")
         times = np.array([each and each.replace(tzinfo=None) for each in found], dtype="datetime64[us]")
@@ -196,7 +198,7 @@ class Whole:
         sample = filled[:: len(filled) // 1000 + 1]
         # A few cells that are something else are mistakes to be named, where many make it a column of codes.
         enough = len(sample) if len(filled) <= 20 else 0.95 * len(sample)
-        if sum(moment(cell) is not None for cell in sample) >= enough:
+        if sum(_date(cell) is not None for cell in sample) >= enough:
             return "date"
         zero_led = any(len(cell) > 2 and cell[0] == "0" and cell.isdecimal() for cell in sample)
         if not zero_led and sum(map(numbers.is_number, sample)) >= enough:
@@ -229,6 +231,11 @@ class Whole:
         for row in np.argwhere(np.abs(values) > _LARGEST)[:1, 0].tolist():
             raise self.error(row, f"the number is infinite or beyond {_LARGEST:g}; correct it, or empty the cell")
         return values
+
+
+def _date(cell: str) -> datetime | None:
+    """A date that starts with its year, and so reads only one way."""
+    return moment(cell) or moment(_YEAR_FIRST.sub(lambda found: f"{found[1]}-{found[3]:0>2}-{found[4]:0>2}", cell))
 
 
 def _spelled(cell: str) -> str:
