@@ -146,14 +146,14 @@ def problem(rng):
     return X, constraints, options
 
 
-def check(metric, X):
+def check(metric, X, collapsed):
     """The metric serves rows in another order, and survives its file."""
     other = X[::-1][:30]
     distances = metric.pairwise(other)
     assert np.isfinite(distances).all()
     assert metric.transform(other).shape[0] == len(other)
     assert np.isfinite(metric.neighbors(X, other, k=2).distances).all()
-    if hasattr(metric, "column_weights"):
+    if not collapsed and hasattr(metric, "column_weights"):
         assert metric.column_weights.shape == X.shape[1:]
         assert (metric.column_weights >= 0).all()
     with tempfile.TemporaryDirectory() as folder:
@@ -174,7 +174,7 @@ def attempt(seed):
             raise
         except sm.SidemetricError as error:
             return "error", f"{type(error).__name__}: {error}"
-        check(metric, X)
+        check(metric, X, any("collapses" in str(w.message) for w in caught))
     report, said = metric.report, [str(w.message) for w in caught if "inaccurate" in str(w.message)]
     assert bool(said) == (report.status == "inaccurate")
     assert report.gap <= 1e-6 or said

@@ -7,7 +7,7 @@ import pytest
 
 import sidemetric as sm
 from samples import SOLVERS, blobs, class_pairs, every_constraint, may_learn_nothing, random_pairs, relative_error
-from sidemetric_plugins import Groups, Labels, Pairs
+from sidemetric_plugins import Groups, Labels, Pairs, Target
 
 B, y = blobs()
 SIMILAR, DISSIMILAR = class_pairs(y)
@@ -120,3 +120,22 @@ def test_twenty_thousand_rows_need_no_square_array(kind):
     finally:
         tracemalloc.stop()
     assert peak < 20_000**2 / 2  # half a byte for each pair of rows
+
+
+@pytest.mark.parametrize("structure", ["full", "columns"])
+def test_lmnn_on_rows_that_are_nearly_all_equal(structure):
+    """Each row's targets equal it, so nothing is pulled, and only impostors that differ can be pushed away."""
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(2, size=(120, 1)).astype(float), rng.integers(3, size=120)
+    metric = sm.learn(X, Labels(y), formulation="lmnn", structure=structure)
+    assert metric.report.status == "optimal"
+    assert metric.distance([[0]], [[1]])[0] > 0.999  # the margin
+
+
+@may_learn_nothing
+def test_a_trial_may_be_left_with_one_known_target():
+    X, y = blobs()
+    for seed in range(5):
+        known = np.random.default_rng(seed).permutation(len(X)) < 2
+        hints = [Pairs(*class_pairs(y, 40)), Target(np.where(known, X[:, 0], np.nan))]
+        assert np.isfinite(sm.learn(X, hints).matrix).all()

@@ -141,7 +141,9 @@ def _on_bare_cone(
     # all that is left at every step, and is followed far down: only its last digits settle columns in small units.
     floor, aim, certificate = gap_floor(structure), tol**2, None
     while point.any() and budget.remains():
-        local = _around(structure, structure.lifted(point))
+        if not (lifted := structure.lifted(point)).any():  # every pair is of equal rows, so no step changes anything
+            break
+        local = _around(structure, lifted)
         search = QuasiNewton(local, 1e-13)
         near = True
         for long_enough in budget.steps(search):

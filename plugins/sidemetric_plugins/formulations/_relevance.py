@@ -23,7 +23,7 @@ _STEPS_WITH_POOLS, _STEPS = 10, 40
 def relevance(context: sm.Context) -> Any:
     """(d,): each coordinate's weight, equal within a column, for a mean squared distance of 1."""
     blocks, rng, sources = context.blocks, context.rng, zip(context.classes(), context.outcomes(), strict=True)
-    parts = [_neighbours(context, *classes, values, rng) for classes, values in sources]
+    parts = [_neighbours(context, *classes, values, rng) for classes, values in sources if len(classes[0]) > 1]
     start = 2.0 if parts else 1.0
     parts += _pairs(context, rng)
     if not parts:
