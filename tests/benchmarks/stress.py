@@ -176,6 +176,8 @@ def attempt(seed):
             return "error", f"{type(error).__name__}: {error}"
         check(metric, X, any("collapses" in str(w.message) for w in caught))
     report, said = metric.report, [str(w.message) for w in caught if "inaccurate" in str(w.message)]
+    if any("nothing was learned" in str(w.message) for w in caught) and report.status != "inaccurate":
+        said = []  # of a round that was then discarded
     assert bool(said) == (report.status == "inaccurate")
     assert report.gap <= 1e-6 or said
     return report.status, f"{report.formulation} on {report.solver}" if said else ""
