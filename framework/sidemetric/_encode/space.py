@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from sidemetric._data.rows import Rows
-from sidemetric._support.blocks import row_blocks
+from sidemetric._support.blocks import CACHE_CELLS, row_blocks
 from sidemetric._support.linalg import row_norms_squared
 from sidemetric._support.memory import require_memory
 from sidemetric._support.sampling import thinned
@@ -43,10 +43,16 @@ class Embedded(Space):
     coordinates: Matrix
 
     def take(self, rows: Ints) -> Matrix:
-        return self.coordinates[rows] if sparse.issparse(self.coordinates) else self.coordinates.take(rows, axis=0)
+        points = self.coordinates
+        # `take` is the faster, but first copies the whole of an array that is not in row order.
+        return points[rows] if sparse.issparse(points) or not points.flags.c_contiguous else points.take(rows, axis=0)
 
     def squared(self, pairs: Ints) -> Floats:
-        return row_norms_squared(self.take(pairs[:, 0]) - self.take(pairs[:, 1]))
+        # Dense differences are taken in blocks that stay in the cache.
+        result, width = np.empty(len(pairs)), 0 if sparse.issparse(self.coordinates) else self.coordinates.shape[1]
+        for block in row_blocks(len(pairs), width, CACHE_CELLS):
+            result[block] = row_norms_squared(self.take(pairs[block, 0]) - self.take(pairs[block, 1]))
+        return result
 
 
 @dataclass(frozen=True)
