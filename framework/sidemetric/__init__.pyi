@@ -32,6 +32,7 @@ from ._registry.registry import formulation as formulation
 from ._registry.registry import loss as loss
 from ._registry.registry import register as register
 from ._registry.registry import solver as solver
+from ._steps.embedder import Embedder as Embedder
 from ._steps.encoder import Encoder as Encoder
 from ._steps.step import Step as Step
 from ._support.errors import InputError as InputError

@@ -2,6 +2,7 @@
 
 from sidemetric._convex.closed_form import closed_form
 from sidemetric._convex.descent import descend
+from sidemetric._steps.directions import on_sphere
 from sidemetric._support.distances import squared_distances
 from sidemetric._support.linalg import inverse_root, whitening
 from sidemetric._support.memory import available_memory
@@ -14,6 +15,7 @@ __all__ = [
     "descend",
     "inverse_root",
     "nearest",
+    "on_sphere",
     "squared_distances",
     "trigrams",
     "whitening",

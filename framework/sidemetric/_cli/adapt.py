@@ -18,22 +18,29 @@ _IDS = "COLUMN|FILE"
 class AdaptCommand(Command):
     """Improve search with stored embeddings, from relevance judgements.
 
-    Scores search on held-out queries before and after, and saves the identity if they show no gain.
-    `sidemetric transform --as queries` and `--as documents` apply the result.
+    Texts are embedded first. Scores search on held-out queries before and after, and saves the identity if they show
+    no gain. `sidemetric transform --as queries` and `--as documents` apply the result.
 
     \b
     Examples:
       sidemetric adapt queries.parquet documents.parquet qrels.tsv -o adapter.npz
+      sidemetric adapt scifact/ --encoder sentence:model=intfloat/e5-small-v2 -o adapter.npz
       sidemetric adapt q.npy d.npy qrels.txt --query-id q.txt --document-id d.txt --side query -o adapter.npz
     """
 
-    queries: Annotated[str, Argument(metavar="QUERIES", help="An embedding in each row: .npy, Parquet or any table.")]
-    documents: Annotated[str, Argument(metavar="DOCUMENTS", help="The same, for all that is searched.")]
-    judgements: Annotated[
+    queries: Annotated[
         str,
-        Argument(metavar="JUDGEMENTS", help="TREC qrels, BEIR's TSV, or a table of query, document and perhaps grade."),
+        Argument(metavar="QUERIES", help="A table with an embedding or a text in each row; or alone, a BEIR folder."),
     ]
+    documents: Annotated[str | None, Argument(metavar="DOCUMENTS", help="The same, for all that is searched.")] = None
+    judgements: Annotated[
+        str | None,
+        Argument(metavar="JUDGEMENTS", help="TREC qrels, BEIR's TSV, or a table of query, document and perhaps grade."),
+    ] = None
     output: Annotated[str, Option("--output", "-o", metavar="ADAPTER.npz", help="The model file to write.")]
+    encoder: Annotated[
+        str | None, Option(metavar="NAME", help="What embeds texts, such as sentence:model=NAME. By default sentence.")
+    ] = None
     side: Annotated[Side, Option(help="query leaves a cosine index of the documents as it is.")] = Side.both
     n_components: Annotated[int | None, Option(min=1, metavar="N", help="Give shorter vectors.")] = None
     groups: Annotated[
@@ -51,7 +58,7 @@ class AdaptCommand(Command):
         int | None, Option(min=0, max=1, metavar="0|1", help="Name rows by number, counting from this.")
     ] = None
     columns: Annotated[
-        list[str] | None, Option(metavar="A,B", help="The embedding's column or columns; * is a wildcard.")
+        list[str] | None, Option(metavar="A,B", help="The columns of the embedding or the text; * is a wildcard.")
     ] = None
     judgement_columns: Annotated[
         str | None, Option(metavar="QUERY,DOCUMENT[,GRADE]", help="The columns of JUDGEMENTS; found if not given.")
@@ -61,18 +68,42 @@ class AdaptCommand(Command):
 
     def run(self, console: Console) -> None:
         import sidemetric as sm
-        from sidemetric._cli.items import open_sheet
         from sidemetric._cli.output import check_model_output
-        from sidemetric._cli.vectors import column_or_file, dimensions, named
         from sidemetric._model.adapter import state_of
         from sidemetric._model.search_report import search_report_as_json
 
         inputs = self.queries, self.documents, self.judgements, self.query_id, self.document_id, self.groups
         check_model_output(self.output, inputs, "adapt")
+        given, groups, notes = self._folder(console) if self.judgements is None else self._files(console)
+        options: Any = {"encoder": self.encoder, "side": self.side.value, "n_components": self.n_components}
+        state = state_of(sm.adapt(*given, groups=groups, random_state=self.seed, progress=console.progress, **options))
+        sm.Adapter(replace(state, notes=notes)).save(self.output)
+        console.say(f"Saved       {self.output}, which gives {counted(state.axes, 'dimension')}")
+        result = {"model": self.output, "dimensions": state.axes, "report": search_report_as_json(state.report)}
+        console.show(str(state.report), result)
+        if state.report.status == "inaccurate":
+            raise Exit(UNVERIFIED)
+
+    def _folder(self, console: Console) -> tuple[list[Any], None, dict[str, Any]]:
+        from sidemetric._tasks.adapt.beir import qrels_in
+
+        qrels = qrels_in(self.queries if self.documents is None else None)
+        if any((self.groups, self.id, self.query_id, self.document_id, self.columns, self.judgement_columns)):
+            raise InputError(
+                "a BEIR folder has its own ids and columns; to choose them, or groups, name its three files"
+            )
+        console.say(f"Judgements  {qrels}")
+        return [self.queries], None, {}
+
+    def _files(self, console: Console) -> tuple[list[Any], Any, dict[str, Any]]:
+        """The arguments of `adapt`, the groups, and notes on how the files were read."""
+        from sidemetric._cli.items import open_sheet
+        from sidemetric._cli.vectors import column_or_file, contents, dimensions, named
+
         if self.id is not None and self.first_row is not None:
             raise InputError("--first-row numbers the rows and --id names them; pass only one")
         asked = named(open_sheet(self.queries, None, console), "queries", self.query_id, self.first_row, vars(self))
-        stored = open_sheet(self.documents, None, console)
+        stored = open_sheet(str(self.documents), None, console)
         files = {
             "queries": asked,
             "documents": named(stored, "documents", self.document_id, self.first_row, vars(self)),
@@ -82,27 +113,20 @@ class AdaptCommand(Command):
         grouping = self.groups and column_or_file(asked.sheet, self.groups, "the groups", "group")
         vectors, notes = [], {}
         for role, file in files.items():
-            vectors.append(rows := file.vectors(headings := dimensions(file, self.columns, [grouping])))
-            rows.index = file.index if file.id is not None or self.first_row else None
+            vectors.append(rows := contents(file, headings := dimensions(file, self.columns, [grouping])))
+            if len(rows.shape) > 1:
+                rows.index = file.index if file.id is not None or self.first_row else None
             notes[role] = {
                 "id": file.names.heading,
                 "first_row": self.first_row,
                 "columns": headings * file.sheet.header,
             }
             naming = file.index.name or f"row number, from {self.first_row or 0}"
-            console.say(f"{role.title():12}{len(rows):,} × {rows.shape[1]:,} in {file.sheet.source}, named by {naming}")
+            size = f"{len(rows):,} × {rows.shape[1]:,}" if len(rows.shape) > 1 else counted(len(rows), "text")
+            console.say(f"{role.title():12}{size} in {file.sheet.source}, named by {naming}")
         relevant = self._relevance(asked.names, files["documents"].names, console)
         groups = [cell or None for cell in asked.sheet[grouping].text()] if grouping else None
-        options: Any = {"side": self.side.value, "n_components": self.n_components, "random_state": self.seed}
-        state = state_of(
-            sm.adapt(vectors[0], vectors[1], relevant, groups=groups, progress=console.progress, **options)
-        )
-        sm.Adapter(replace(state, notes=notes)).save(self.output)
-        console.say(f"Saved       {self.output}, which gives {counted(state.axes, 'dimension')}")
-        result = {"model": self.output, "dimensions": state.axes, "report": search_report_as_json(state.report)}
-        console.show(str(state.report), result)
-        if state.report.status == "inaccurate":
-            raise Exit(UNVERIFIED)
+        return [*vectors, relevant], groups, notes
 
     def _relevance(self, queries: Any, documents: Any, console: Console) -> Any:
         from sidemetric._data.files.judgements import judgement_columns, judgement_sheet, read_judgements
@@ -112,7 +136,7 @@ class AdaptCommand(Command):
         reading = Reading(
             expected=named, is_item=lambda cell: max(queries.position(cell), documents.position(cell)) >= 0
         )
-        sheet = judgement_sheet(self.judgements, reading)
+        sheet = judgement_sheet(str(self.judgements), reading)
         for note in sheet.notes:
             console.say(f"{sheet.source}: {note}")
         headings = judgement_columns(sheet, named)

@@ -15,10 +15,12 @@ from sidemetric._cli.console import Console
 from sidemetric._cli.flags import FileFlags
 from sidemetric._cli.scheduler import lazy
 from sidemetric._cli.settings import reading_of
+from sidemetric._data.files.frame import as_frame
 from sidemetric._data.files.items import ItemFile
 from sidemetric._data.files.read import read_sheet
 from sidemetric._data.files.sheet import Sheet, numbered
 from sidemetric._model.metric import model_of
+from sidemetric._steps.embedder import embedding
 from sidemetric._support.errors import InputError, counted, did_you_mean, listed
 from sidemetric._support.types import Ints
 
@@ -109,7 +111,8 @@ class FileItems:
 
     def carried(self, names: Sequence[str] | None) -> Any:
         """The columns that --keep names, for every row."""
-        return self.file.frame(self.file.sheet.expand(names, "--keep")).rename(columns={"": "index"})
+        cells = as_frame(self.file.sheet, self.file.sheet.expand(names, "--keep"), locate=False)
+        return cells.set_axis(self.file.index).rename(columns={"": "index"})
 
     def labels(self, found: Any, table: Any) -> Any:
         """The names of rows that the library reported: it knows those of a DataFrame, and else gives positions."""
@@ -128,7 +131,8 @@ class FileItems:
 
         before, self.console.word = self.console.word, placed
         try:
-            yield
+            with embedding(self.console.progress):
+                yield
         except InputError as error:
             raise InputError(placed(error)) from None
         finally:

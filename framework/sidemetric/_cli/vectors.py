@@ -1,20 +1,28 @@
-"""What `adapt` and `transform` share: a file of embeddings, with their ids."""
+"""What `adapt` and `transform` share: a file of embeddings or texts, with their ids."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from sidemetric._data.files.items import ItemFile
 from sidemetric._data.files.judgements import ID_HEADINGS, heading_among
 from sidemetric._data.files.read import read_sheet
 from sidemetric._data.files.sheet import Reading, Sheet
+from sidemetric._data.rows import Rows
 from sidemetric._data.typed.column import Column
 from sidemetric._data.typed.field import of_values
 from sidemetric._data.typed.vectors import holds_vectors
+from sidemetric._steps.texts import text_columns
+from sidemetric._support.blocks import row_blocks
 from sidemetric._support.errors import InputError, counted, did_you_mean, listed
+
+# Fewer numbers than this, beside a column named text, are facts about it and no embedding.
+_FEWEST_DIMENSIONS = 8
+_TEXTS_AT_ONCE = 10_000
 
 
 def named(sheet: Sheet, role: str, ids: str | None, first: int | None, notes: Mapping[str, Any]) -> ItemFile:
@@ -31,18 +39,40 @@ def named(sheet: Sheet, role: str, ids: str | None, first: int | None, notes: Ma
 
 
 def dimensions(file: ItemFile, columns: Sequence[str] | None, taken: Sequence[str | None] = ()) -> list[str]:
-    """The headings of the embedding: those in `columns`, or else the one column of vectors, or else all the numbers."""
+    """The headings of the embedding: those in `columns`, or else the column of vectors, the numbers, or the text."""
     sheet = file.sheet
     rest = [name for name in sheet.columns if name not in (file.id, *taken) and name not in sheet.aside]
     if columns or sheet.matrix is not None:
         return [name for name in sheet.expand(columns, "--columns") if name != file.id] or rest
     if len(lists := [name for name in rest if holds_vectors(sheet[name])]) > 1:
         raise InputError(f"{sheet.source} has vectors in {listed(lists)}; keep one, or give `adapt` --columns")
-    if not lists and len(rest := [name for name in rest if of_values(name, sheet[name].head).kind == "number"]) < 2:
+    if lists:
+        return lists
+    numbers = [name for name in rest if of_values(name, sheet[name].head).kind == "number"]
+    words = [name for name in rest if _is_text(sheet[name])]
+    if len(numbers) < _FEWEST_DIMENSIONS and (texts := text_columns(words, len(rest))):
+        return texts
+    if len(numbers) < 2:
         raise InputError(
-            f"{sheet.source} holds no embeddings; give a vector of numbers in each row, and embed texts first"
+            f"{sheet.source} holds no embeddings; give a vector of numbers in each row, or a column named text"
         )
-    return lists or rest
+    return numbers
+
+
+def contents(file: ItemFile, headings: Sequence[str]) -> Any:
+    """What `dimensions` named: a Series of texts, or else the rows of embeddings."""
+    return file.texts(headings) if all(_is_text(file.sheet[name]) for name in headings) else file.vectors(headings)
+
+
+def blocks(file: ItemFile, headings: Sequence[str]) -> Iterable[tuple[Any, Any]]:
+    """The `contents` in blocks, each after the positions of its rows."""
+    if isinstance(found := contents(file, headings), Rows):
+        return found.map_blocks(lambda block, start: (start + np.arange(len(block)), block))
+    return ((np.arange(own.start, own.stop), found.iloc[own]) for own in row_blocks(len(found), 1, _TEXTS_AT_ONCE))
+
+
+def _is_text(column: Column) -> bool:
+    return column.is_text and not holds_vectors(column) and not column.is_numeric()
 
 
 def column_or_file(sheet: Sheet, name: str, what: str, heading: str) -> str:

@@ -13,6 +13,7 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from sidemetric._data.columns import match_columns, not_numbers, require_table
+from sidemetric._data.pictures import pictures_in
 from sidemetric._data.rows import Plan, T
 from sidemetric._data.streamed import StreamedRows, within
 from sidemetric._data.typed.column import floats, is_number_type
@@ -106,7 +107,7 @@ def dataset_of(X: Any) -> Any:
     if not isinstance(X, str | os.PathLike):
         return X if isinstance(X, ds.Dataset) else ds.dataset(X) if isinstance(X, pa.Table | pa.RecordBatch) else None
     with _reading(repr(os.fspath(X))):
-        is_parquet = os.path.isdir(X) or (os.path.isfile(X) and _ends_as_parquet(X))
+        is_parquet = not pictures_in(os.fspath(X)) if os.path.isdir(X) else os.path.isfile(X) and _ends_as_parquet(X)
         return open_dataset(X, folder_names=True) if is_parquet else None
 
 

@@ -1,5 +1,6 @@
 """Applying a function to a table piece by piece, with its cells' types kept, where the table is not in memory."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -8,7 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from sidemetric._data.open import stored
-from sidemetric._data.typed.frames import is_dask
+from sidemetric._data.pictures import folder_of, located
+from sidemetric._data.typed.frames import frame_of, is_dask
 from sidemetric._support.blocks import row_blocks
 from sidemetric._support.errors import InputError
 from sidemetric._support.memory import require_memory
@@ -23,6 +25,10 @@ def by_pieces(X: Any, function: Callable[[Any], Matrix], width: int, *, is_spars
         return _lazily(X, function, width, is_sparse)
     if (dataset := stored(X)) is not None and (count := dataset.count_rows()):
         pieces = (each for each in dataset.to_batches(batch_size=_PIECE_ROWS, batch_readahead=1) if len(each))
+        if isinstance(X, str | os.PathLike):
+            import pyarrow as pa
+
+            pieces = (located(frame_of(pa.Table.from_batches([each])), folder_of(X)) for each in pieces)
     elif isinstance(X, np.memmap) and X.ndim == 2 and (count := len(X)):
         pieces = (np.asarray(X[block]) for block in row_blocks(count, X.shape[1]))
     else:

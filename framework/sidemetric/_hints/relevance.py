@@ -29,9 +29,9 @@ class Relevance:
     grades: Floats
     selves: Ints
 
-    @classmethod
-    def given(cls, relevant: Any, queries: int, documents: int) -> Self:
-        """The user's judgements on so many queries and documents."""
+    @staticmethod
+    def checked(relevant: Any, queries: int, documents: int) -> tuple[Floats, Floats]:
+        """The user's judgements on so many queries and documents, as a table, and their grades."""
         table = _table(relevant)
         for column, (what, count) in enumerate((("query", queries), ("document", documents))):
             rows = table[:, column]
@@ -47,6 +47,12 @@ class Relevance:
             )
         if not grades.any():
             raise InputError("every grade is 0, so no query has an answer; give answers a grade above 0")
+        return table, grades
+
+    @classmethod
+    def given(cls, relevant: Any, queries: int, documents: int) -> Self:
+        """From the user's judgements."""
+        table, grades = cls.checked(relevant, queries, documents)
         found = cls.best(table[:, 0].astype(np.intp), table[:, 1].astype(np.intp), grades)
         graded = np.unique(np.column_stack([table[:, :2], grades]), axis=0)[:, :2]
         if mixed := int((np.unique(graded, axis=0, return_counts=True)[1] > 1).sum()):

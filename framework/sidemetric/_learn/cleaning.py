@@ -30,6 +30,8 @@ _BY_CHANCE, _AT_ODDS = 0.01, 0.2
 
 def screened(task: Task) -> Task:
     """The task once its items and hints are checked, without what its first learner wants to be spared."""
+    if task.data.features.encoding.embeddings and not any(own.losses or own.attribute for own in task.hints):
+        task = replace(task, data=replace(task.data, options=task.options.of_member({}, embeddings=True)))
     learners, quiet = learners_of(task.options), task.data.quiet
     for hints in task.hints:
         for learner in learners:

@@ -45,6 +45,8 @@ class Setup:
     tell: Progress
     #: Whether an earlier round has learned from the same hints.
     later: bool = False
+    #: The coordinates of each embedding.
+    embeddings: tuple[slice, ...] = ()
     #: From a problem to the verified factor that the user's solver gives.
     solve: Callable[[Problem], Matrix] = _unsolved
 
@@ -76,6 +78,8 @@ class Context:
     structure : "full" or "columns"
     blocks : (d,) ints
         With "columns", the user's column behind each coordinate, numbered in order. An encoded column has several.
+    embeddings : tuple of slices
+        With "columns", and in the first round, the coordinates of each column that is an embedding.
     shrinkage : float
         The α to learn at, for a learner with the feature "shrinkage".
     usual_shrinkage : float
@@ -104,6 +108,7 @@ class Context:
     from_prior: bool
     structure: str
     blocks: Ints
+    embeddings: tuple[slice, ...]
     shrinkage: float
     usual_shrinkage: float
     trial: bool
@@ -112,7 +117,7 @@ class Context:
         self._hints, self._points, self._setup = hints.counted(), points, setup
         self._cache: dict[Hashable, Any] = {}
         self.dimension, self.structure = points.dimension, "columns" if points.by_column else "full"
-        self.blocks = points.blocks
+        self.blocks, self.embeddings = points.blocks, setup.embeddings
         self.shrinkage = self.usual_shrinkage = setup.usual_shrinkage(self._hints, int(points.blocks[-1]) + 1)
         self.count, self.from_prior, self.trial = len(points), setup.from_prior, trial
         if hints.sources and not any(term.total_weight for term in self._hints.terms):

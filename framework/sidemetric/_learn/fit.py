@@ -39,10 +39,11 @@ def fit(task: Task, *, on_fold: bool = False) -> Metric:
 
     A fit `on_fold` is quiet, since its warnings would repeat, and has fewer axes if the fold has fewer directions.
     """
-    started, given, options = time.perf_counter(), task, task.options
-    as_solver(options.solver)  # so that a wrong name is an error even if no problem is posed
+    started, given = time.perf_counter(), task
+    as_solver(task.options.solver)  # so that a wrong name is an error even if no problem is posed
     task = screened(replace(task, data=replace(task.data, quiet=True)) if on_fold else task)
-    data, problems, wanted = task.data, task.hints, options.rounds[-1].n_components
+    data, problems, options = task.data, task.hints, task.options
+    wanted = options.rounds[-1].n_components
     encoding, learns, factors = data.features.encoding, bool(problems[0].sources), None
     # Unless the user limits the axes, new levels and text get axes beside the learned ones.
     keeps_all = not encoding.is_linear and wanted is None and problems[0].attribute is None

@@ -49,7 +49,7 @@ def fit_round(data: Data, hints: Hints) -> Fitted:
         settled["solver"] = name_or_instance(solver)
         return outcome.factor
 
-    context = Context(hints, data.points, replace(data.setup, solve=solve))
+    context = Context(hints, data.points, replace(data.setup, solve=solve, embeddings=data.embeddings))
     learner, shrinkage = tuned(own.recipe, context, None if isinstance(own.shrinkage, str) else float(own.shrinkage))
     if shrinkage >= NO_LEARNING and "shrinkage" not in learner.features and data.posed is None:
         return started_from(data, hints)

@@ -78,7 +78,8 @@ class Learner(Plugin, kind="formulation"):
     def rounds(self, options: Mapping[str, Any]) -> Sequence[Member]:
         """What runs, in turn, each on the last one's embedding: a learner, or the options of `learn` that it changes.
 
-        `options` are the user's, where "encode" is set only if some column is not a number. A round may set
+        `options` are the user's, where "encode" is set only if some column is not a number. They also have
+        "embeddings", which is true if a column is one, and the hints are just pairs, groups or labels. A round may set
         "formulation", "structure", "shrinkage", "scale", "kernel", "kernel_params" and "n_components", and two more.
         With "ranks", columns that would be standardised are put on a curve between their values and ranks instead.
         ``"keep": k`` sets ``Start(k)`` beside the round; under a kernel, that is the distance before the kernel.

@@ -15,8 +15,9 @@ from sidemetric._model.model import Model
 from sidemetric._registry.hooks import PROJECT
 from sidemetric._registry.plugin import name_of
 from sidemetric._registry.registry import built_in_class
-from sidemetric._steps.choice import IGNORE, asked_for, chosen, encoder_classes
+from sidemetric._steps.choice import IGNORE, asked_for, chosen, encode_option, encoder_classes
 from sidemetric._steps.columns import Columns
+from sidemetric._steps.embedder import embedding
 from sidemetric._steps.encoder import Encoder
 from sidemetric._steps.features import Features
 from sidemetric._steps.moments import means_and_spreads
@@ -64,6 +65,8 @@ def opened(X: Any, options: Options) -> Features:
         table, is_whole = open_fields(X), True
     encoders = chosen(table, encode)
     if not any(encoders):
+        for name in (field.name for field in table.fields if field.kind == "image" and field.name not in encode):
+            raise InputError(f"only pictures are left to learn from; pass {encode_option(name, 'image')}")
         raise InputError(
             "no column is left to learn from: each is an id, a counter, constant or ignored; to use one, name its "
             f"encoder in {option('encode')}"
@@ -75,7 +78,8 @@ def opened(X: Any, options: Options) -> Features:
             f"in a table with categories, dates or text, each column's encoder sets its scale; leave "
             f"{option('scale')} out. To keep the geometry of an embedding, give it as one column of vectors"
         )
-    return Columns.fitted(table, encoders)
+    with embedding(options.progress):
+        return Columns.fitted(table, encoders)
 
 
 def _of_plain_frame(X: Any) -> Features | None:

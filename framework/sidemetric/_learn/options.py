@@ -104,7 +104,7 @@ class Options:
     @cached_property
     def rounds(self) -> list["Round"]:
         """The options of each round, nested ones too. Only the first sees the user's columns."""
-        members = list(self.recipe.rounds(self.as_dict()))
+        members = list(self.recipe.rounds(self._for_recipes()))
         if not members:
             raise PluginError(f"{name_of(self.recipe)}: rounds() must give at least one round")
         rounds = []
@@ -118,6 +118,9 @@ class Options:
             else:
                 rounds += own.rounds
         return rounds
+
+    def _for_recipes(self) -> dict[str, Any]:
+        return self.as_dict() | {"embeddings": False}
 
     def of_member(self, member: Member, **usual: Any) -> "Round":
         """These options as a member of the recipe changes them."""
@@ -144,10 +147,14 @@ class Options:
 
 @dataclass(frozen=True, kw_only=True)
 class Round(Options):
-    """The options of one round. `Learner.rounds` describes the two that only a recipe can set."""
+    """The options of one round. `Learner.rounds` describes the three that no user sets."""
 
     ranks: bool = False
     keep: float = 0.0
+    embeddings: bool = False
+
+    def _for_recipes(self) -> dict[str, Any]:
+        return self.as_dict() | {"embeddings": self.embeddings}
 
     def _require_able(self) -> None:
         """Refuse what a round cannot honour."""

@@ -116,6 +116,15 @@ class Data:
         own = self.round
         return Setup(own.random_state, self.standardise, own.prior is not None, own.tell, self.learned is not None)
 
+    @property
+    def embeddings(self) -> tuple[slice, ...]:
+        """Each embedding's working coordinates, where the frame keeps the blocks apart."""
+        wanted, blocks = self.features.encoding.embeddings, self._blocks()
+        if not wanted or blocks is None or self.round.structure != "columns" or self.round.prior is not None:
+            return ()
+        kept = blocks[self.points.frame.spreads > 0]
+        return tuple(slice(*np.searchsorted(kept, [each, each + 1]).tolist()) for each in wanted if each in kept)
+
     @cached_property
     def curves(self) -> Chain:
         """The step before the frame, if the round asks for ranks."""

@@ -21,6 +21,8 @@ from sidemetric._steps.directions import (
     require_directions,
     require_same_order,
 )
+from sidemetric._steps.embedder import Embedder
+from sidemetric._steps.texts import Texts
 from sidemetric._support.errors import InputError
 from sidemetric._support.types import Block
 
@@ -33,6 +35,8 @@ class Adaptation:
     width: int
     report: SearchReport
     notes: Mapping[str, Any] = field(default_factory=dict)
+    #: If it was fitted on text: the class of the encoder, its model, and the fingerprint of that one's weights.
+    embedder: tuple[type[Embedder], str, str] | None = None
 
     @property
     def axes(self) -> int:
@@ -65,7 +69,8 @@ class Adapter:
     """Maps embeddings so that search finds more answers. `adapt` and `load` make these.
 
     Both methods give float32 vectors of length 1, so cosine, inner product and Euclidean distance rank alike. They
-    read a memory map in blocks, and give a lazy array for Dask input. One vector gives one vector.
+    read a memory map in blocks, and give a lazy array for Dask input. One vector gives one vector. An adapter that
+    was fitted on text also takes text, in any form that `adapt` does, or one string.
 
     Examples
     --------
@@ -137,9 +142,16 @@ class Adapter:
         """
         state = self._state
         plain = {"width": state.width, "report": search_report_as_json(state.report), "notes": dict(state.notes)}
-        write_archive(path, plain, {"queries": state.maps.queries, "documents": state.maps.documents})
+        maps = {"queries": state.maps.queries, "documents": state.maps.documents}
+        write_archive(path, plain, maps | {"embedder": state.embedder})
 
     def _applied(self, X: Any, side: str) -> Vectors:
+        if (texts := Texts.of([X] if isinstance(X, str) and self._state.embedder else X)) is not None:
+            if self._state.embedder is None:
+                raise InputError(f"the adapter was fitted on embeddings, so embed the {side} with the same model first")
+            kind, model, fingerprint = self._state.embedder
+            vectors = self._applied(texts.embedded(kind(model=model), side, fingerprint)[0], side)
+            return vectors[0] if isinstance(X, str) else vectors
         single = (bool(X) and np.isscalar(X[0])) if isinstance(X, list | tuple) else getattr(X, "ndim", None) == 1
         rows, state = open_vectors(np.asarray(X)[None] if single else X, side), self._state
         result: Vectors = rows.map_rows(
@@ -155,10 +167,11 @@ def state_of(adapter: Adapter) -> Adaptation:
 
 def read_adapter(contents: dict[str, Any]) -> Adapter:
     """What `Adapter.save` wrote."""
-    width, notes = contents["width"], contents["notes"]
+    width, notes, embedder = contents["width"], contents["notes"], contents.get("embedder")
     require(all(isinstance(own, dict) for own in notes.values()), "its notes are bad")
     sides = contents["queries"], contents["documents"]
-    state = Adaptation(Maps(*sides), width, read_search_report(contents["report"]), notes)
+    state = Adaptation(Maps(*sides), width, read_search_report(contents["report"]), notes, embedder)
+    require(embedder is None or (issubclass(embedder[0], Embedder) and len(embedder) == 3), "its encoder is bad")
     require(type(width) is int and 0 < state.axes <= width, "its widths are bad")
     for by in sides:
         shapes = ((width,), (width, width)) if by is None else (by.center.shape, by.matrix.shape)

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 #: In place of an encoder's name, this leaves a column out.
 IGNORE = "ignore"
+# With this many words in a typical cell, text is prose, and no name or address.
+_WORDS_OF_PROSE = 10
 
 
 def asked_for(encode: Any) -> dict[str, Encoder | None]:
@@ -52,9 +54,29 @@ def chosen(table: Fields, encode: Any) -> tuple[Encoder | None, ...]:
             return None
         if cls is None or classes[cls] == PROJECT:  # a plugin that takes such a column may know how to read it
             _warn_of_local_dates(field)
+            _advise(field)
         return None if cls is None else cls()
 
     return tuple(asked[field.name] if field.name in asked else automatic(field) for field in table.fields)
+
+
+def _advise(field: "Field") -> None:
+    """Name the pretrained encoder that suits a column, since none is used unasked."""
+    if field.kind == "image":
+        cure = encode_option(field.name, "image")
+        warn(f"column {field.name!r} holds paths of pictures, so it is left out; to compare the pictures, pass {cure}")
+    elif field.kind == "text" and np.median([len(cell.split()) for cell in _sample(field)] or 0) >= _WORDS_OF_PROSE:
+        cure = encode_option(field.name, "sentence")
+        warn(f"column {field.name!r} holds long text, which is compared by spelling; to compare meaning, pass {cure}")
+
+
+def encode_option(column: str, encoder: str) -> str:
+    """How the user gives a column an encoder."""
+    return either(f"encode={{{column!r}: {encoder!r}}}", f"--encode {column}={encoder}")
+
+
+def _sample(field: "Field") -> list[str]:
+    return [cell for cell in field.take(np.arange(0, len(field), len(field) // 200 + 1)).text() if cell]
 
 
 def _warn_of_local_dates(field: "Field") -> None:
@@ -63,10 +85,9 @@ def _warn_of_local_dates(field: "Field") -> None:
 
     if field.kind not in ("category", "text", "id"):
         return
-    cells = [cell for cell in field.take(np.arange(0, len(field), len(field) // 200 + 1)).text() if cell]
-    if len(dates := reads_two_ways(cells)) > 0.5 * len(cells):
+    if len(dates := reads_two_ways(cells := _sample(field))) > 0.5 * len(cells):
         convert = either("convert it with pandas.to_datetime", "write them as 2024-12-31")
-        keep = either(f"encode={{{field.name!r}: 'text'}}", f"--encode {field.name}=text")
+        keep = encode_option(field.name, "text")
         warn(
             f"column {field.name!r} holds dates such as {dates[0]!r}, in which the day or the month may come first, so "
             f"they are not read as dates; {convert}, or to compare their spelling, pass {keep}"

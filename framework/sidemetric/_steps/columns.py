@@ -16,6 +16,7 @@ from sidemetric._registry.plugin import name_of
 from sidemetric._registry.registry import name_or_instance
 from sidemetric._steps.chain import Chain
 from sidemetric._steps.choice import IGNORE
+from sidemetric._steps.embedder import EmbeddedColumn, Embedder
 from sidemetric._steps.encoder import Encoder
 from sidemetric._steps.features import Encoding, Features
 from sidemetric._steps.step import Step
@@ -56,7 +57,7 @@ class ColumnPart(Step):
         """For all the columns that one encoder takes together."""
         whole = cls.fitted(encoder, table)
         if len(table.fields) == 1 or not encoder.also_alone:
-            return [whole]
+            return [whole, *(cls.fitted(each, table) for each in encoder.companions())]
         parts, shares = [replace(whole, weight=whole.weight / 2)], (1.0,) + (0.0,) * (len(table.fields) - 1)
         for name in table.names:
             columns = name, *(other for other in table.names if other != name)
@@ -180,6 +181,10 @@ class Columns(Encoding):
     def dense_width(self) -> int:
         return sum(part.width for part in self.parts if not part.is_sparse)
 
+    @property
+    def embeddings(self) -> list[int]:
+        return [number for number, part in enumerate(self.parts) if part.encoder.is_embedding(part.state)]
+
     def transform(self, table: Fields) -> Matrix:
         fields = dict(zip(table.names, table.fields, strict=True))
         return side_by_side([part.transform([fields[name] for name in part.columns]) for part in self.parts])
@@ -256,6 +261,13 @@ class _Features(Features):
             for field, own, gaps in zip(table.fields, is_number, table.gaps(), strict=True)
         ]
         return np.column_stack(columns), is_number
+
+    def embedded_columns(self) -> list[EmbeddedColumn]:
+        return [
+            EmbeddedColumn(self.table.only(part.columns).fields[0], part.encoder(model=part.state["model"]), part.state)
+            for part in self.encoding.parts
+            if issubclass(part.encoder, Embedder)
+        ]
 
     def new_levels(self) -> dict[str, list[str]]:
         sample, found = self.table.take(sampled_rows(self.table.count)), {}

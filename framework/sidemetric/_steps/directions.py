@@ -18,6 +18,8 @@ from sidemetric._support.types import Block, Ints
 #: A vector in each row. They are float32, but for a check in float64.
 Vectors: TypeAlias = NDArray[Any]
 
+_EMBEDDING_WEIGHT = 10
+
 
 def open_vectors(X: Any, what: str) -> Rows:
     """The user's embeddings of `what`, such as "queries"."""
@@ -42,6 +44,24 @@ def unit(vectors: Vectors) -> Vectors:
     """Scale the rows to length 1, in place. A row of zeros stays."""
     vectors /= np.maximum(np.sqrt(np.vecdot(vectors, vectors)), 1e-18)[:, None]
     return vectors
+
+
+def on_sphere(vectors: Vectors, mean: Vectors) -> Vectors:
+    """The coordinates of (n, width) embeddings: their directions from the mean, with the variance of ten columns.
+
+    A row of zeros or NaN is a gap. At the mean it would be every row's nearest neighbour, so it lies further out.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sidemetric.numerics import on_sphere
+    >>> (on_sphere(np.array([[1.0, 9.0], [0.0, 1.0]]), np.ones(2)) ** 2).round().tolist()
+    [[0.0, 10.0], [10.0, 0.0]]
+    """
+    points: Vectors = np.sqrt(_EMBEDDING_WEIGHT) * unit(np.nan_to_num(vectors - mean))
+    aside = np.cos(np.arange(len(mean)) ** 2)  # a direction that means nothing
+    points[~np.nan_to_num(vectors).any(axis=1)] = aside * np.sqrt(2 * _EMBEDDING_WEIGHT / (aside @ aside))
+    return points
 
 
 def directions(block: Block) -> Vectors:

@@ -1,7 +1,7 @@
 """The type that an encoder plugin extends."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from sidemetric._registry.plugin import Plugin
@@ -68,4 +68,13 @@ class Encoder(Plugin, ABC, kind="encoder"):
     @classmethod
     def unknown(cls, field: "Field", state: Mapping[str, Any]) -> list[str]:
         """The levels among these cells that training did not have. If most new rows hold one, the user is warned."""
+        return []
+
+    @classmethod
+    def is_embedding(cls, state: Mapping[str, Any]) -> bool:
+        """Whether the coordinates are directions, as `numerics.on_sphere` gives. The default learner keeps them so."""
+        return False
+
+    def companions(self) -> Sequence["Encoder"]:
+        """Other encoders, each of which gives the same column one more block."""
         return []

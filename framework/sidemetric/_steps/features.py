@@ -11,6 +11,7 @@ from scipy import sparse
 
 from sidemetric._data.rows import Rows
 from sidemetric._steps.chain import Chain
+from sidemetric._steps.embedder import EmbeddedColumn
 from sidemetric._steps.encoder import Encoder
 from sidemetric._steps.moments import means_and_spreads
 from sidemetric._steps.step import Step
@@ -74,6 +75,11 @@ class Encoding(Step):
         return self.width
 
     @property
+    def embeddings(self) -> list[int]:
+        """The numbers of the blocks that are embeddings."""
+        return []
+
+    @property
     def is_plain(self) -> bool:
         """Whether the features are just the user's table."""
         return False
@@ -133,6 +139,10 @@ class Features(ABC):
     @abstractmethod
     def values(self, rows: Ints) -> tuple[Floats, Mask]:
         """(rows, used columns): a cell's number, a code for its level, or NaN for a gap; and which hold numbers."""
+
+    def embedded_columns(self) -> list[EmbeddedColumn]:
+        """The columns that a pretrained model reads."""
+        return []
 
     def new_levels(self) -> dict[str, list[str]]:
         """For each column in which most rows have a level that its encoder was not fitted on, those levels."""

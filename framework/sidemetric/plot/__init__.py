@@ -9,5 +9,6 @@ from sidemetric.plot._before_after import before_after
 from sidemetric.plot._column_weights import column_weights
 from sidemetric.plot._comparison import comparison
 from sidemetric.plot._distances import distances
+from sidemetric.plot._thumbnails import neighbors, pictures
 
-__all__ = ["attributes", "before_after", "column_weights", "comparison", "distances"]
+__all__ = ["attributes", "before_after", "column_weights", "comparison", "distances", "neighbors", "pictures"]

@@ -1,12 +1,14 @@
 """Names, addresses and other short text."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 import sidemetric as sm
 from sidemetric.numerics import trigrams
+from sidemetric_plugins._shared import require_positive
 
 _BITS, _ROWS_AT_ONCE = 16, 5_000
 # A trigram that fewer distinct cells hold could tell who was in the table, so it is not remembered.
@@ -17,15 +19,22 @@ _SPREAD, _SHORTEST, _LONGEST = 2.5, 1.0, 6.0
 _SAMPLE = 300
 
 
+@dataclass(frozen=True, kw_only=True)
 class Text(sm.Encoder):
     """Text, by the trigrams of its words, weighted by TF-IDF. It stays sparse.
 
     Each column is a block, and all of them together are one more, for values that stray between columns. Trigrams are
-    hashed, so one that training did not see still counts, and as the rarest.
+    hashed, so one that training did not see still counts, and as the rarest. A `length` fixes that of each row.
     """
 
     name = "text"
     joins = also_alone = True
+
+    length: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.length is not None:
+            require_positive(self, "length")
 
     def fit(self, field: sm.Field) -> dict[str, Any]:
         (levels, which), state = field.levels(), dict[str, Any](bits=_BITS, folding=2)
@@ -38,7 +47,8 @@ class Text(sm.Encoder):
         sample = _unit_vectors(sorted(filter(None, field.text()))[:: len(field) // _SAMPLE + 1], state)
         products = (sample @ sample.T).toarray()[np.triu_indices(sample.shape[0], 1)]
         spread = 2 * products.std() if products.size else 0.0
-        return state | {"length": float(np.clip(np.sqrt(_SPREAD / max(spread, 1e-9)), _SHORTEST, _LONGEST))}
+        usual = np.clip(np.sqrt(_SPREAD / max(spread, 1e-9)), _SHORTEST, _LONGEST)
+        return state | {"length": float(self.length or usual)}
 
     @classmethod
     def transform(cls, field: sm.Field, state: Mapping[str, Any]) -> Any:

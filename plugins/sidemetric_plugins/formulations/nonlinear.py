@@ -33,7 +33,8 @@ class Nonlinear(sm.Learner):
         if options["structure"] == "columns":
             raise sm.InputError("the nonlinear formulation cannot learn one weight for each column; use 'regularized'")
         plain = {"kernel": None, "kernel_params": None}
-        *first, last = ({"formulation": Regularized(), **own} for own in Regularized().rounds({**options, **plain}))
+        linear = {**options, **plain, "embeddings": False}
+        *first, last = ({"formulation": Regularized(), **own} for own in Regularized().rounds(linear))
         if type(last["formulation"]) is Whitened:
             last["formulation"] = _Linear()
         kernel = {"kernel": options["kernel"] or "exponential", "kernel_params": options["kernel_params"]}

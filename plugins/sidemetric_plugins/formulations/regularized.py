@@ -5,6 +5,7 @@ from typing import Any
 
 import sidemetric as sm
 from sidemetric_plugins.formulations._means import plain_problem, two_sided
+from sidemetric_plugins.formulations.spherical import Spherical
 from sidemetric_plugins.formulations.weighted import UsuallyWeighted, Weighted
 from sidemetric_plugins.formulations.whitened import Refined, Whitened
 
@@ -12,7 +13,7 @@ from sidemetric_plugins.formulations.whitened import Refined, Whitened
 class Regularized(sm.Formulation):
     """The default: minimise ⟨S + (α/d) I, A⟩ + ⟨O + (α/d) I, A⁻¹⟩ + losses. With automatic α it stands for whitened.
 
-    On a table with categories, dates or text, a round of weighted comes first.
+    On a table with categories, dates or text, a round of weighted comes first. With an embedding, it is spherical.
     """
 
     name = "regularized"
@@ -26,6 +27,8 @@ class Regularized(sm.Formulation):
             return [{"formulation": Whitened()}]
         if options["structure"] == "columns":
             return [{"formulation": Weighted()}]
+        if options.get("embeddings") and not any(options[key] for key in ("kernel", "kernel_params", "n_components")):
+            return [{"formulation": Spherical()}]
         return [
             {"formulation": UsuallyWeighted(), "kernel": None, "kernel_params": None},
             {"formulation": Refined(), "kernel": options["kernel"], "kernel_params": options["kernel_params"]},

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from sidemetric._data.files.footer import total_row
 from sidemetric._data.files.parquet import batches
 from sidemetric._data.files.sheet import Sheet
+from sidemetric._data.pictures import located
 from sidemetric._data.table.layout import blanked
 from sidemetric._data.typed.cells import first_broken
 from sidemetric._data.typed.column import Column
@@ -23,8 +24,8 @@ from sidemetric._support.memory import require_memory
 _CODE = r"^\s*(=\")?(0\d+|\+\d{7,}|\d{16,})\"?\s*$"
 
 
-def as_frame(sheet: Sheet, headings: Sequence[str], as_text: Collection[str] = ()) -> Any:
-    """These columns. Those in `as_text` are not turned into numbers or dates."""
+def as_frame(sheet: Sheet, headings: Sequence[str], as_text: Collection[str] = (), *, locate: bool = True) -> Any:
+    """These columns. Those in `as_text` are not turned into numbers or dates, and their paths are not located."""
     require_memory(16 * len(sheet) * len(headings), f"loading {sheet.source}", "use fewer rows or columns")
     stored = [name for name in headings if sheet.dataset is not None and name in sheet.dataset.schema.names]
     whole = of_arrow(pa.concat_tables(batches(sheet, stored, len(sheet)))) if stored else {}
@@ -41,7 +42,7 @@ def as_frame(sheet: Sheet, headings: Sequence[str], as_text: Collection[str] = (
     ):
         where = f"{sheet.source}, line {sheet.lines[row]}"
         warn(f"{where} is the sum of other rows, but is read as an item; remove any totals and subtotals")
-    return frame
+    return located(frame, sheet.folder, as_text) if locate else frame
 
 
 def of_arrow(table: Any) -> Any:

@@ -14,6 +14,7 @@ from sidemetric._data.files.frame import as_frame, id_index, of_arrow
 from sidemetric._data.files.parquet import batches
 from sidemetric._data.files.sheet import Sheet
 from sidemetric._data.open import open_rows
+from sidemetric._data.pictures import located
 from sidemetric._data.rows import Plan, Rows, T
 from sidemetric._data.streamed import StreamedRows, within
 from sidemetric._data.table.item_names import ItemNames
@@ -64,7 +65,8 @@ class ItemFile:
         """Each block's positions and its cells: an array if the file holds one, and otherwise a DataFrame."""
         size, start = max(1, min(2**16, PRODUCT_CELLS // len(headings))), 0
         if self._in_dataset(headings):
-            parts = map(of_arrow, batches(self.sheet, headings, size))
+            tables = map(of_arrow, batches(self.sheet, headings, size))
+            parts = map(partial(located, folder=self.sheet.folder, as_written=as_text), tables)
         else:
             whole = self.unloaded(headings)
             cells = self.frame(headings, as_text).iloc if whole is None else whole
@@ -87,6 +89,11 @@ class ItemFile:
                 return _ListRows(self.sheet, headings[0])
             return open_rows(self.frame(self.spread(headings[0])).to_numpy())
         return open_rows(self.frame(headings) if (whole := self.unloaded(headings)) is None else whole)
+
+    def texts(self, headings: Sequence[str]) -> Any:
+        """The cells of these columns with spaces between, as a Series under the items' names."""
+        cells = zip(*(self.sheet[heading].text() for heading in headings), strict=True)
+        return pd.Series([" ".join(filter(None, row)) for row in cells], self.index)
 
     @cached_property
     def _places(self) -> dict[str, int]:

@@ -10,12 +10,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import pyarrow as pa
+
 from sidemetric._data.files.arrays import read_npy, read_npz
 from sidemetric._data.files.delimited import read_delimited, require_room
 from sidemetric._data.files.frame import as_frame, id_index
+from sidemetric._data.files.json_lines import read_json_lines
 from sidemetric._data.files.parquet import read_parquet
 from sidemetric._data.files.sheet import Reading, Sheet
 from sidemetric._data.files.workbook import read_workbook
+from sidemetric._data.pictures import folder_of, pictures_in
+from sidemetric._data.typed.column import Column
 from sidemetric._support.errors import InputError, SidemetricError, SidemetricWarning, did_you_mean
 from sidemetric._support.memory import require_memory
 from sidemetric._support.wording import option
@@ -49,12 +54,14 @@ def read_table(
     """The table in a file as a pandas DataFrame, read as the command line reads it.
 
     Titles, units and closing totals are skipped, and ``frame.attrs["notes"]`` says where. A column of numbers becomes
-    numbers however they are written, but codes such as 007 stay text.
+    numbers however they are written, but codes such as 007 stay text. Paths of pictures are relative to the file, so
+    they get its folder before them.
 
     Parameters
     ----------
     path : str or path
-        CSV or TSV, perhaps gzipped; xlsx; a Parquet file or folder; .npy or .npz. ``book.xlsx#Name`` names a sheet.
+        CSV or TSV, perhaps gzipped; xlsx; .jsonl; a Parquet file or folder; .npy or .npz. ``book.xlsx#Name`` names a
+        sheet. A folder of pictures has a row for each, with its path in `image` and its subfolder in `folder`.
     id : str, optional
         The column that becomes the index, as text. Its cells must be filled and distinct.
     delimiter, decimal, encoding : str, optional
@@ -89,18 +96,29 @@ def split_part(name: str) -> tuple[str, str | None]:
 
 
 def read_sheet(name: str, reading: Reading) -> Sheet:
-    """The table in a file, in a folder of Parquet files, or on standard input if `name` is "-"."""
+    """The table in a file, in a folder of pictures or Parquet files, or on standard input if `name` is "-"."""
     path, part = split_part(name)
     source, piped = "standard input" if name == STANDARD else name, name == STANDARD
     if piped and sys.stdin.closed:
         raise InputError("standard input can be read only once; give the other table as a file")
     with _explained(source):
         if not piped and os.path.isdir(path):
-            return read_parquet(path, source, reading)
-        with sys.stdin.buffer if piped else open(path, "rb") as stream:
-            if not piped and stream.seekable():
-                return _read(stream, path, source, part, reading)
-            return _read(io.BytesIO(stream.read()), None, source, part, reading)
+            if pictures := pictures_in(path):
+                return _of_pictures(pictures, path)
+            sheet = read_parquet(path, source, reading)
+        else:
+            with sys.stdin.buffer if piped else open(path, "rb") as stream:
+                if piped or not stream.seekable():
+                    return _read(io.BytesIO(stream.read()), None, source, part, reading)
+                sheet = _read(stream, path, source, part, reading)
+    sheet.folder = folder_of(path)
+    return sheet
+
+
+def _of_pictures(paths: list[str], folder: str) -> Sheet:
+    cells: dict[str, Any] = {"image": paths, "folder": [path.rpartition("/")[0] or None for path in paths]}
+    columns = {name: Column.of(pa.array(each, pa.string())) for name, each in cells.items() if any(each)}
+    return Sheet(folder, columns, range(len(paths)), unit="row", folder=folder)
 
 
 def _read(stream: BinaryIO, path: str | None, source: str, part: str | None, reading: Reading) -> Sheet:
@@ -121,6 +139,9 @@ def _read(stream: BinaryIO, path: str | None, source: str, part: str | None, rea
         return read_npy(path or stream, source)
     if start.startswith(b"PAR1") and not start[4:5].isalnum() and start[4:5] not in b",;\t_":
         return read_parquet(path or stream, source, reading)
+    if source.lower().endswith(".jsonl"):
+        require_room(0, 0, size, source)
+        return read_json_lines(stream, source)
     for mark, kind in _FOREIGN.items():
         if start.startswith(mark):
             raise InputError(f"{source} is {kind}; save the table as CSV, xlsx, Parquet, .npy or .npz")

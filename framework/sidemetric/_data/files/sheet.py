@@ -52,6 +52,8 @@ class Sheet:
     dataset: Any = None
     #: The columns that hold the index of a saved DataFrame.
     index: Sequence[str] = ()
+    #: Where the relative paths of pictures start from.
+    folder: str = ""
 
     def __len__(self) -> int:
         return len(self.lines)

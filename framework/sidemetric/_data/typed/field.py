@@ -55,7 +55,7 @@ class Field:
 
     @property
     def kind(self) -> str:
-        """What the column holds: "number", "category", "ordinal", "date", "text", "vector", "id" or "empty"."""
+        """What it holds: "number", "category", "ordinal", "date", "text", "image", "vector", "id" or "empty"."""
         return self._whole.kind
 
     @property
@@ -85,6 +85,10 @@ class Field:
         """The cells as text, with "" for a gap."""
         levels, codes = self._whole.levels
         return [levels[code] for code in codes[self._rows].tolist()]
+
+    def error(self, position: int, message: str) -> InputError:
+        """An error to raise about the cell at this position. It names the user's own row and column."""
+        return self._whole.error(int(self._rows[position]), message)
 
     def _gaps(self) -> Mask:
         if self.kind == "number":

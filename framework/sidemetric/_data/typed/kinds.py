@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
+from sidemetric._data.pictures import are_pictures
 from sidemetric._data.table.headings import words
 from sidemetric._data.typed import dates, numbers
 from sidemetric._data.typed.vectors import holds_vectors
@@ -37,6 +38,8 @@ def kind_of(whole: "Whole") -> str:
     column, heading = whole.column, " ".join(words(whole.name))
     if column.array.null_count == len(column):
         return "empty"
+    if column.is_text and not holds_vectors(column) and are_pictures(whole.filled[0]):
+        return "image"
     if column.categories is not None:
         return "ordinal" if column.categories else "category"
     if pa.types.is_date(column.head.type) or pa.types.is_timestamp(column.head.type):

@@ -1,4 +1,4 @@
-"""`adapt`: better search from stored embeddings and relevance judgements."""
+"""`adapt`: better search from texts or stored embeddings, and relevance judgements."""
 
 import math
 import time
@@ -12,11 +12,12 @@ from sidemetric._hints.relevance import MEASURES, Relevance
 from sidemetric._model.adapter import Adaptation, Adapter
 from sidemetric._model.search_report import SearchReport
 from sidemetric._steps.directions import Maps
+from sidemetric._steps.embedder import Embedder, embedding
 from sidemetric._support.checks import one_of, whole_number
 from sidemetric._support.errors import FallbackWarning, counted, warn
 from sidemetric._support.types import Ints, Progress, no_progress
 from sidemetric._support.wording import option
-from sidemetric._tasks.adapt.given import distinct, groups_of, opened
+from sidemetric._tasks.adapt.given import distinct, embedded, groups_of, opened
 from sidemetric._tasks.adapt.held_out import cross_validate, penalties
 from sidemetric._tasks.adapt.training import Corpus, Training
 
@@ -27,9 +28,10 @@ _MOST_STEPS, _FEWEST_QUERIES = 500, 10
 
 def adapt(
     queries: Any,
-    documents: Any,
-    relevant: Any,
+    documents: Any = None,
+    relevant: Any = None,
     *,
+    encoder: str | Embedder | None = None,
     side: str = "both",
     n_components: int | None = None,
     groups: Any = None,
@@ -44,10 +46,13 @@ def adapt(
 
     Parameters
     ----------
-    queries, documents : (n, width) and (m, width) embeddings
-        Arrays, memory maps, frames or Dask arrays. Only their directions count, as in cosine search.
+    queries, documents : (n, width) and (m, width) embeddings, or texts
+        Arrays, memory maps, frames or Dask arrays. Only their directions count, as in cosine search. Texts are a list,
+        a Series, or a frame's column "text", after any "title". A folder in BEIR's layout stands for all three.
     relevant : rows of (query, document) or (query, document, grade)
         Row numbers from 0. A higher grade is a better answer, and 0 is a judged negative.
+    encoder : str or Embedder, optional
+        For texts; by default "sentence". It uses its model's prompts, and the adapter then embeds new texts by it.
     side : "both" or "query"
         "query" changes only the queries, so that a cosine index of the documents stays as it is.
     n_components : int, optional
@@ -69,10 +74,18 @@ def adapt(
     >>> adapter.report.helped, adapter.queries(Q).shape
     (True, (300, 16))
     """
-    asked, stored = opened(queries, documents, one_of(side, "side", list(TOLERANCE)), n_components)
+    one_of(side, "side", list(TOLERANCE))
+    if documents is None or relevant is None:
+        from sidemetric._tasks.adapt.beir import read_beir
+
+        queries, documents, relevant = read_beir(queries if documents is relevant else None)
+    with embedding(progress):
+        queries, documents, embedder = embedded(queries, documents, relevant, encoder)
+    asked, stored = opened(queries, documents, side, n_components)
     stored, relevance = distinct(asked, stored, relevant)
     rng = np.random.default_rng(whole_number(random_state, "random_state", least=0))
-    return Adapter(_adaptation(asked, stored, relevance, side, n_components, groups, rng, progress or no_progress))
+    state = _adaptation(asked, stored, relevance, side, n_components, groups, rng, progress or no_progress)
+    return Adapter(replace(state, embedder=embedder))
 
 
 def _adaptation(

@@ -1,14 +1,20 @@
 """Checks on what `adapt` is given."""
 
+import os
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from sidemetric._data.open import stored as dataset_at
 from sidemetric._data.rows import Rows
+from sidemetric._data.typed.frames import loaded
 from sidemetric._hints.relevance import Relevance
+from sidemetric._registry.registry import resolved
 from sidemetric._steps.copies import kinds_of_rows
 from sidemetric._steps.directions import check_directions, open_vectors, require_same_order
+from sidemetric._steps.embedder import Embedder
+from sidemetric._steps.texts import Texts
 from sidemetric._support.checks import whole_number
 from sidemetric._support.errors import InputError, listed, warn
 from sidemetric._support.memory import require_memory
@@ -17,6 +23,34 @@ from sidemetric._support.wording import option
 
 #: The float32 matrices of width × width that a descent holds, most of them as the history of its steps.
 _MATRICES = 80
+
+
+def embedded(queries: Any, documents: Any, relevant: Any, encoder: Any) -> tuple[Any, Any, Any]:
+    """Both sides as embeddings, and what an adapter must know to embed more texts; None if they came as embeddings."""
+    queries, documents = _read(queries), _read(documents)
+    asked, stored = Texts.of(queries), Texts.of(documents)
+    if asked is None and stored is None and encoder is None:
+        return queries, documents, None
+    if asked is None or stored is None:
+        raise InputError(
+            f"the {'queries' if asked is None else 'documents'} are not text; give both sides as text, or both as "
+            f"embeddings and without {option('encoder')}"
+        )
+    if not isinstance(embedder := resolved("encoder", encoder or "sentence"), Embedder):
+        raise InputError(f"{option('encoder')} must run a pretrained model, as 'sentence:model=NAME' does")
+    Relevance.checked(relevant, len(asked.cells), len(stored.cells))  # before the long wait
+    queries, fingerprint = asked.embedded(embedder, "queries", None)
+    return (
+        queries,
+        stored.embedded(embedder, "documents", fingerprint)[0],
+        (type(embedder), embedder.model, fingerprint),
+    )
+
+
+def _read(X: Any) -> Any:
+    """A path as its table, unless that is Parquet without text, which can stay on disk."""
+    is_path = isinstance(X, str | os.PathLike)
+    return loaded(X) if is_path and ((data := dataset_at(X)) is None or "text" in data.schema.names) else X
 
 
 def opened(queries: Any, documents: Any, side: str, n_components: int | None) -> tuple[Rows, Rows]:

@@ -1,6 +1,7 @@
 """Rows with their labels, cells and points. An index holds its table so, and reads queries the same way."""
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -12,7 +13,9 @@ from scipy import sparse
 from sidemetric._data.open import stored
 from sidemetric._data.typed.field import of_values
 from sidemetric._data.typed.frames import frame_of, loaded
-from sidemetric._model.metric import Metric
+from sidemetric._model.metric import Metric, model_of
+from sidemetric._steps.directions import Vectors
+from sidemetric._steps.embedder import EmbeddedColumn, embedding
 from sidemetric._support.errors import InputError, did_you_mean, listed
 from sidemetric._support.types import Ints, Matrix
 
@@ -22,11 +25,13 @@ class EmbeddedTable:
     """`items` is what the metric reads, and `cells` a DataFrame on the rows' labels.
 
     For a frame the two are one. A matrix, or a data set that stays on disk, has cells with no columns.
+    `vectors` are those of each column that a pretrained model reads.
     """
 
     items: Any
     cells: Any
     points: Matrix
+    vectors: tuple[Vectors, ...]
 
     @classmethod
     def of(cls, metric: Metric, given: Any) -> Self:
@@ -34,8 +39,16 @@ class EmbeddedTable:
         items = _opened(given)
         points: Any = metric.transform(items)
         points = sparse.csr_array(points) if sparse.issparse(points) else np.asarray(points)
-        is_frame = isinstance(items, pd.DataFrame)
-        return cls(items, items if is_frame else pd.DataFrame(index=pd.RangeIndex(points.shape[0])), points)
+        cells = items if isinstance(items, pd.DataFrame) else pd.DataFrame(index=pd.RangeIndex(points.shape[0]))
+        return cls(items, cells, points, tuple(column.vectors() for column in _embedded_columns(metric, items)))
+
+    def remembered(self, metric: Metric) -> AbstractContextManager[None]:
+        """Within the block, these rows can be encoded again without the pretrained model, and without their files."""
+        known: dict[Any, tuple[str, dict[str, Vectors]]] = {}
+        for (field, embedder, state), vectors in zip(_embedded_columns(metric, self.items), self.vectors, strict=False):
+            own = known.setdefault((type(embedder), embedder.model), (state["fingerprint"], {}))[1]
+            own.update(zip(field.text(), vectors, strict=True))
+        return embedding(known=known)
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -50,8 +63,9 @@ class EmbeddedTable:
 
     def take(self, rows: Ints) -> "EmbeddedTable":
         """The rows at these positions."""
-        cells = self.cells.iloc[rows]
-        return EmbeddedTable(cells if self.items is self.cells else self.items_at(rows), cells, self.points[rows])
+        cells, vectors = self.cells.iloc[rows], tuple(each[rows] for each in self.vectors)
+        items = cells if self.items is self.cells else self.items_at(rows)
+        return EmbeddedTable(items, cells, self.points[rows], vectors)
 
     def joined(self, more: "EmbeddedTable", labels: Any) -> "EmbeddedTable":
         """These rows and then those, which get these labels."""
@@ -59,9 +73,8 @@ class EmbeddedTable:
         if isinstance(own, pd.DataFrame) != isinstance(new, pd.DataFrame):
             raise InputError("one of the index and the new rows is a frame and the other a matrix; give the same kind")
         cells = _stacked(self.cells, more.cells.set_axis(labels.set_names(self.cells.index.names)))
-        return EmbeddedTable(
-            cells if self.items is self.cells else _stacked(own, new), cells, _stacked(self.points, more.points)
-        )
+        items, vectors = cells if self.items is self.cells else _stacked(own, new), (self.vectors, more.vectors)
+        return EmbeddedTable(items, cells, _stacked(self.points, more.points), tuple(map(_stacked, *vectors)))
 
     def column(self, name: Any, role: str, whose: str = "the table") -> Any:
         """The cells of the column that the user named for this role."""
@@ -114,6 +127,11 @@ class EmbeddedTable:
     def labels(self, rows: Ints) -> Any:
         """The labels at these positions."""
         return self.cells.index.to_flat_index().take(rows)
+
+
+def _embedded_columns(metric: Metric, items: Any) -> list[EmbeddedColumn]:
+    model = model_of(metric)
+    return model.open(items).embedded_columns() if model.encoding.embeddings else []
 
 
 def _opened(given: Any) -> Any:

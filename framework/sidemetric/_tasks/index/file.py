@@ -1,4 +1,4 @@
-"""The index file: a zip of the metric's own file, the table as Parquet, and the points. It holds no pickle."""
+"""The index file: a zip of the metric's own file, the table as Parquet, and its arrays. It holds no pickle."""
 
 import io
 import os
@@ -32,6 +32,8 @@ def write_index(metric: Metric, table: EmbeddedTable, path: str | os.PathLike[st
         metric.save(model := Path(folder, "metric.npz"))
         parts = {INDEX_MARK: str(FORMAT).encode(), "metric.npz": model.read_bytes()}
     parts |= _packed("cells", table.cells) | _packed("points", table.points)
+    for number, vectors in enumerate(table.vectors):
+        parts |= _packed(f"vectors{number}", vectors)
     if table.items is not table.cells:
         parts |= _packed("items", table.items_at(np.arange(len(table))))
     with replacing(path) as stream, zipfile.ZipFile(stream, "w") as archive:
@@ -48,13 +50,17 @@ def read_index(path: str | os.PathLike[str]) -> tuple[Metric, EmbeddedTable]:
             metric = load(archive.extract("metric.npz", folder))
             cells, points = _unpacked(archive, "cells"), _unpacked(archive, "points")
             items = cells if len(cells.columns) else _unpacked(archive, "items")
+            count = sum(name.startswith("vectors") for name in archive.namelist())
+            vectors = tuple(_unpacked(archive, f"vectors{number}") for number in range(count))
+        if any(len(each) != len(cells) for each in vectors):
+            raise ValueError("its vectors do not match its table")
         if not isinstance(metric, Metric) or points.shape != (len(cells), len(metric.axis_names)):
             raise ValueError("its points do not match its table and its metric")
     except InputError as error:
         raise InputError(f"cannot load {path}: {error}") from None
     except (OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile, pa.ArrowException) as error:
         raise InputError(f"cannot load {path}: the index is damaged ({error}); build it again from its table") from None
-    return metric, EmbeddedTable(items, cells, points)
+    return metric, EmbeddedTable(items, cells, points, vectors)
 
 
 def _packed(name: str, value: Any) -> dict[str, bytes]:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sidemetric._model.metric import Metric, model_of, named_weights
+from sidemetric._steps.embedder import embedding
 from sidemetric._support.checks import whole_number
 from sidemetric._support.display import card
 from sidemetric._support.errors import InputError, counted, listed, warn
@@ -58,7 +59,8 @@ class Index:
     def __init__(self, metric: Metric, table: Any, *, progress: Progress | None = None) -> None:
         model_of(metric, "metric")
         (progress or no_progress)("embedding", 0, None)
-        self.__setstate__((metric, _State(EmbeddedTable.of(metric, table), {})))
+        with embedding(progress):
+            self.__setstate__((metric, _State(EmbeddedTable.of(metric, table), {})))
         self.progress: Progress = progress or no_progress
         _require_distinct(self._state.table.cells.index)
 
@@ -244,7 +246,8 @@ class Index:
 
     def add(self, rows: Any) -> None:
         """Embed more rows and keep them. A pandas frame brings its labels; rows that have none are numbered on."""
-        more = EmbeddedTable.of(self._metric, rows)
+        with embedding(self.progress):
+            more = EmbeddedTable.of(self._metric, rows)
         with self._changing:
             table, labels = self._state.table, more.cells.index
             is_labelled = isinstance(rows, pd.DataFrame) or not labels.equals(pd.RangeIndex(len(labels)))
@@ -277,7 +280,8 @@ class Index:
         return index
 
     def _queries(self, table: EmbeddedTable, queries: Any) -> EmbeddedTable:
-        return table if queries is None else EmbeddedTable.of(self._metric, queries)
+        with embedding(self.progress):
+            return table if queries is None else EmbeddedTable.of(self._metric, queries)
 
 
 def predictor(

@@ -173,7 +173,11 @@ class Predictor:
                 if isinstance(options[key], Mapping):
                     options[key] = {name: each for name, each in options[key].items() if name in used}
         try:
-            with _QUIET, warnings.catch_warnings(action="ignore", category=SidemetricWarning):
+            with (
+                _QUIET,
+                warnings.catch_warnings(action="ignore", category=SidemetricWarning),
+                self.table.remembered(self.metric),
+            ):
                 metric = learn(items, hint, **options)
                 return EmbeddedTable.of(metric, self.table.items_at(rows)).points
         except SidemetricError:  # such as rows of one class, from which the index's metric learned nothing either

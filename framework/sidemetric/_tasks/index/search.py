@@ -148,8 +148,13 @@ def reasons(metric: Metric, table: EmbeddedTable, queries: EmbeddedTable, found:
     model, flat = model_of(metric), []
     if (found >= 0).any():
         explainer = Explainer(model, table.items, None if queries is table else queries.items)
+        with queries.remembered(metric):  # each side apart, as one path may name two files
+            explainer.queries.rows.fetch(np.arange(0))
         explained = explainer(np.arange(len(found)), found.clip(0))
-        flat = [each for own, count in zip(explained, (found >= 0).sum(axis=1), strict=True) for each in own[:count]]
+        with table.remembered(metric):
+            flat = [
+                each for own, count in zip(explained, (found >= 0).sum(axis=1), strict=True) for each in own[:count]
+            ]
     return {
         "close_in": ["; ".join(map(str, each.close)) for each in flat],
         "apart_in": ["; ".join(map(str, each.apart)) for each in flat],
