@@ -80,6 +80,25 @@ def test_sparse_points_are_filtered_as_dense_ones_are(k):
     np.testing.assert_allclose(found[1], expected[1])
 
 
+@settings(max_examples=100, deadline=None, derandomize=True)
+@given(clouds, st.integers(1, 20), st.sampled_from([0.05, 0.5, 1]), st.sampled_from([0.02, 0.5, 1]))
+def test_sparse_neighbours_are_at_the_least_true_distances(points, k, filled, share):
+    rng, own = np.random.default_rng(k), np.arange(len(points))
+    points, allowed = points * (rng.random(points.shape) < filled), rng.random((len(points),) * 2) < share
+    squared = np.where(allowed & (own[:, None] != own), plain(points, points), np.inf)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(module, "_MEASURING", 0)  # as if there were many points
+        indices, distances = nearest(*[sparse.csr_array(points)] * 2, k, own, lambda query, row: allowed[query, row])
+    np.testing.assert_allclose(distances**2, np.sort(squared, axis=1)[:, :k], rtol=1e-8)
+    np.testing.assert_allclose(distances**2, np.where(indices < 0, np.inf, squared[own[:, None], indices]), rtol=1e-8)
+
+
+def test_a_query_may_differ_where_no_point_does():
+    points = np.c_[np.random.default_rng(0).normal(size=(200, 8)), np.full(200, 3.0)]
+    queries = points[:20] + np.eye(9)[-1] * np.logspace(-3, 3, 20)[:, None]
+    np.testing.assert_allclose(nearest(points, queries, 4)[1] ** 2, np.sort(plain(queries, points))[:, :4], rtol=1e-12)
+
+
 @settings(max_examples=60, deadline=None, derandomize=True)
 @given(clouds)
 def test_no_squared_distance_is_lost_to_cancellation(points):

@@ -38,6 +38,8 @@ class Fields:
 
     def take(self, rows: Ints) -> "Fields":
         """Just these rows. Their index holds the labels or numbers that they have here."""
+        if len(rows) == self.count and (rows == np.arange(self.count)).all():
+            return self if self.index is not None else replace(self, index=rows)
         index = rows if self.index is None else self.index[rows]
         return replace(self, fields=tuple(field.take(rows) for field in self.fields), count=len(rows), index=index)
 
@@ -66,6 +68,8 @@ class Fields:
 
     def only(self, names: Sequence[str]) -> "Fields":
         """These columns, in this order."""
+        if tuple(names) == self.names and len(set(names)) == len(names):
+            return self
         return replace(self, fields=tuple(self.fields[place] for place in match_columns(self.names, names)))
 
 

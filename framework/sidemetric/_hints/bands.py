@@ -76,6 +76,6 @@ class _Forecasts(Votes):
         return np.asarray(np.abs(self._truth - np.median(self._classes)))
 
     def observe(self, contest: Contest) -> Iterator[tuple[Measure, Observed]]:
-        guesses = np.array([self._votes(space, _NEIGHBORS).mean(axis=1) for space in contest.spaces])
+        guesses = np.mean(self._votes_in(contest, _NEIGHBORS), axis=2)
         chance = np.abs(self._truth[:, None] - contest.fold.rng.choice(guesses[0], 200)).mean(axis=1)
         yield NEIGHBOR_ERROR, self._observed(np.vstack([np.abs(guesses - self._truth), chance]), self.weights)

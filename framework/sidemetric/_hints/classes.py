@@ -48,7 +48,12 @@ class Votes(Test):
 
     def _votes(self, space: Space, k: int) -> Any:
         k = min(k, len(self._voters))
-        return self._classes[nearest(space.take(self._voters), space.take(self._queries), k)[0]]
+        return self._classes[space.nearest(self._voters, self._queries, k)]
+
+    def _votes_in(self, contest: Contest, k: int) -> list[Any]:
+        """Under each of its spaces, of which the two baselines are often one."""
+        found = {key: self._votes(space, k) for key, space in {id(each): each for each in contest.spaces}.items()}
+        return [found[id(space)] for space in contest.spaces]
 
     def _observed(self, values: Floats, weights: Floats) -> Observed:
         return Observed(self._ids, incidence(self._queries[:, None], self._count), weights, values, weights)
@@ -84,13 +89,13 @@ class ClassVotes(Votes):
 
     def observe(self, contest: Contest) -> Iterator[tuple[Measure, Observed]]:
         if self._imbalance > 1:
-            ranks = [self._ranks(self._votes(space, self._many)) for space in contest.spaces]
+            ranks = list(map(self._ranks, self._votes_in(contest, self._many)))
             yield CLASS_AUC, self._observed(np.vstack([*ranks, self.guessed()]), self.tuning_weights)
             return
         # A small class could never win a vote of five.
         k = _NEIGHBORS if np.median(np.bincount(self._classes)[self._classes]) >= _NEIGHBORS else 1
         guesses = []
-        for votes in (self._votes(space, k) for space in contest.spaces):
+        for votes in self._votes_in(contest, k):
             winners = (votes[:, :, None] == votes[:, None]).sum(axis=2).argmax(axis=1)  # the nearest settles a tie
             guesses.append(votes[np.arange(len(votes)), winners])
         chance = self._shares(guesses[0], self.weights)[self._truth]

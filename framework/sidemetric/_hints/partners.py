@@ -8,7 +8,6 @@ from sidemetric._hints.estimates import Observed, incidence
 from sidemetric._hints.scoring import RECIPROCAL_RANK, Contest, Fold, Measure, Test
 from sidemetric._hints.term import Scatter
 from sidemetric._steps.space import Space
-from sidemetric._support.distances import squared_distances
 from sidemetric._support.sampling import thinned
 from sidemetric._support.types import Floats
 
@@ -29,7 +28,7 @@ class Partners(Test):
         self._rivals = np.flatnonzero(thinned(np.ones(self._count, dtype=bool), fold.rng, _MOST_RIVALS))
 
     def gains(self, space: Space, *, relative: bool) -> Floats:
-        squared = squared_distances(space.take(self._pairs[:, 0]), space.take(self._rivals))
+        squared = space.between(self._pairs[:, 0], self._rivals)
         squared[(self._pairs[:, :, None] == self._rivals).any(axis=1)] = np.inf
         return np.asarray(1 / (1 + (squared <= (1 + 1e-9) * space.squared(self._pairs)[:, None]).sum(axis=1)))
 

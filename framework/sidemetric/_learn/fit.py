@@ -34,7 +34,7 @@ from sidemetric._support.wording import option
 _ENOUGH_KEPT = 0.8
 
 
-def fit(task: Task, *, on_fold: bool = False) -> Metric:
+def fit(task: Task, *, on_fold: bool = False, weighs_text: bool = True) -> Metric:
     """Learn a task's Metric.
 
     A fit `on_fold` is quiet, since its warnings would repeat, and has fewer axes if the fold has fewer directions.
@@ -48,7 +48,7 @@ def fit(task: Task, *, on_fold: bool = False) -> Metric:
     # Unless the user limits the axes, new levels and text get axes beside the learned ones.
     keeps_all = not encoding.is_linear and wanted is None and problems[0].attribute is None
     keeps_text = keeps_all and encoding.dense_width < encoding.width
-    if keeps_text and learns and options.prior is None:  # then the hints must beat the text as well
+    if keeps_text and weighs_text and learns and options.prior is None:  # then the hints must beat the text as well
         factors = weighing(data, problems[0])
         learns = factors is not None or options.shrinkage != "auto" or "shrinkage" not in options.recipe.features
     if len(options.rounds) == 1 and learns and not on_fold:  # a mistake in the axes should not wait for the fit

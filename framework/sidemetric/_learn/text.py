@@ -17,11 +17,11 @@ from sidemetric._learn.recipes import run_rounds, sample_of, trials_of
 from sidemetric._learn.task import Data
 from sidemetric._model.metric import model_of
 from sidemetric._steps.chain import Branches, Chain
-from sidemetric._steps.space import Embedded
+from sidemetric._steps.space import Embedded, Mixture
 from sidemetric._steps.topics import SparseBlocks
 from sidemetric._support.errors import InputError
-from sidemetric._support.sparse import side_by_side, total_variance
-from sidemetric._support.types import Floats, Matrix
+from sidemetric._support.sparse import total_variance
+from sidemetric._support.types import Floats
 
 # The dense axes' variance, in multiples of what they have in the starting distance.
 _MULTIPLES = (1, 1 / 4, 4, 1 / 16, 16, 1 / 256, 256)
@@ -45,7 +45,7 @@ def weighing(data: Data, hints: Hints) -> Weighing | None:
     start, ends, folds = (
         _weighted(data, summary),
         np.cumsum(widths := _blocks(data).widths),
-        list[tuple[Floats, Matrix]](),
+        list[Mixture](),
     )
     blocks = [text[:, end - width : end] for end, width in zip(ends, widths, strict=True)]
     for training in trials.training:
@@ -54,13 +54,11 @@ def weighing(data: Data, hints: Hints) -> Weighing | None:
         with suppress(InputError):  # the fold lacks a kind of hint that the learner needs
             points = run_rounds(sample, training, sample.options).chain.transform(summary)
         weighed = _blocks(data, block_weights(training, start, blocks, seed)).transform(features)
-        folds.append((points * np.sqrt(total_variance(start) / (total_variance(points) or 1.0)), weighed))
+        points = points * np.sqrt(total_variance(start) / (total_variance(points) or 1.0))
+        folds.append(Mixture(Embedded(points), Embedded(weighed)))
     data.options.tell("weighing text", len(folds), len(folds))
-    scores = {
-        multiple: trials.scores(Embedded(side_by_side([points * np.sqrt(multiple), rest])) for points, rest in folds)
-        for multiple in _MULTIPLES
-    }
-    best, plain = trials.best_of(scores), trials.scores([Embedded(side_by_side([start, text]))] * len(folds))
+    scores = {multiple: trials.scores(replace(each, factor=multiple) for each in folds) for multiple in _MULTIPLES}
+    best, plain = trials.best_of(scores), trials.scores([Mixture(Embedded(start), Embedded(text))] * len(folds))
     return (
         Weighing(best, block_weights(own, start, blocks, seed)) if trials.gain(scores[best], plain).exceeds(1) else None
     )

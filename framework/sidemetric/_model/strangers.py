@@ -43,8 +43,7 @@ def warn_of_strangers(profile: Floats, features: Features) -> None:
     ]
     found += [
         f"{name!r} is mostly of new levels, such as {listed(map(repr, levels[:3]))}, which nothing was learned about"
-        for name, levels in features.new_levels().items()
-        if count > 2
+        for name, levels in (features.new_levels() if count > 2 else {}).items()
     ]
     if found:
         warn(f"these rows are unlike those that the metric was fitted on: {'; '.join(found[:_MOST_NAMED])}")
@@ -52,7 +51,7 @@ def warn_of_strangers(profile: Floats, features: Features) -> None:
 
 def _summary(features: Features, shares: tuple[float, ...]) -> tuple[Floats, Floats]:
     """For a sample of each column, the share of gaps and some quantiles, which are NaN unless it holds numbers."""
-    values, is_number = features.values(sampled_rows(len(features)))
+    values, is_number = features.values(sampled_rows(len(features)), levels=len(features) > 2)
     known = (~np.isnan(values)).sum(axis=0)
     places = np.rint(np.outer(shares, np.maximum(known - 1, 0))).astype(np.intp)
     return 1 - known / len(values), np.where(is_number, np.take_along_axis(np.sort(values, axis=0), places, 0), np.nan)

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 # Up to this many dense features, the table is encoded once, whole.
 _WHOLE_CELLS = 2**26
-_ROWS_AT_ONCE = 10_000
+_ROWS_AT_ONCE, _FEW_ROWS = 10_000, 100
 
 
 @dataclass(frozen=True)
@@ -159,7 +159,7 @@ class Columns(Encoding):
     def count(self) -> int:
         return len(self.headings)
 
-    @property
+    @cached_property
     def kinds(self) -> dict[str, str]:
         return dict.fromkeys(self.headings, IGNORE) | {
             name: part.kind for part in self.parts[::-1] for name in part.columns
@@ -207,6 +207,8 @@ class Columns(Encoding):
         return self.transform(Fields(tuple(_of_text(name, [None]) for name in self.headings), 1))
 
     def embedded(self, X: Any, chain: Chain) -> Any:
+        if isinstance(X, _Features) and 0 < X.table.count <= _FEW_ROWS:  # such as a query, which must not wait
+            return chain.transform(self.transform(X.table if X.encoding is self else X.table.only(self._used_headings)))
         is_sparse = self.dense_width < self.width and sparse.issparse(
             chain.transform(sparse.csr_array((1, self.width)))
         )
@@ -233,7 +235,10 @@ class _Features(Features):
         return _Encoded(self.table, self.encoding)
 
     def select(self, rows: Ints, *, refit: bool = False) -> Features:
-        return self._like(self.table.take(rows), refit)
+        chosen = self._like(self.table.take(rows), refit)
+        if isinstance(chosen.rows, _Encoded) and isinstance(self.rows, _Encoded) and chosen.encoding is self.encoding:
+            chosen.rows.whole = None if self.rows.whole is None else self.rows.whole[rows]
+        return chosen
 
     def wild(self) -> list[Wild]:
         kinds = enumerate(self.encoding.kinds.values())
@@ -253,14 +258,13 @@ class _Features(Features):
         values = field.numbers().tolist() if field.kind == "number" else field.text()
         return lambda row: None if values[row] != values[row] or values[row] == "" else values[row]
 
-    def values(self, rows: Ints) -> tuple[Floats, Mask]:
+    def values(self, rows: Ints, *, levels: bool = True) -> tuple[Floats, Mask]:
         table, kinds = self.table.only(self.encoding._used_headings).take(rows), self.encoding.kinds
         is_number = np.array([kinds[name] == "number" for name in table.names])
-        columns = [
-            field.numbers() if own else np.where(gaps, np.nan, field.levels()[1])
-            for field, own, gaps in zip(table.fields, is_number, table.gaps(), strict=True)
-        ]
-        return np.column_stack(columns), is_number
+        values = np.where(table.gaps(), np.nan, 0) if levels else np.zeros((len(is_number), len(rows)))
+        for place, field in enumerate(table.fields):
+            values[place] = field.numbers() if is_number[place] else values[place] + (levels and field.levels()[1])
+        return values.T, is_number
 
     def embedded_columns(self) -> list[EmbeddedColumn]:
         return [
@@ -314,7 +318,7 @@ class _Encoded(Rows):
 
     def __init__(self, table: Fields, encoding: Columns) -> None:
         self._table, self._encoding = table, encoding
-        self._whole: Matrix | None = None
+        self.whole: Matrix | None = None
         self.shape, self.index = (table.count, encoding.width), table.index
         self.wide_sparse = encoding.dense_width < encoding.width
 
@@ -324,14 +328,14 @@ class _Encoded(Rows):
 
     def take(self, rows: Ints) -> Block:
         self.fetch(rows)
-        return self._encoding.transform(self._table.take(rows)) if self._whole is None else self._whole[rows]
+        return self._encoding.transform(self._table.take(rows)) if self.whole is None else self.whole[rows]
 
     def fetch(self, rows: Ints) -> None:
-        if self._whole is None and 0 < len(self) * max(1, self._encoding.dense_width) <= _WHOLE_CELLS:
+        if self.whole is None and 0 < len(self) * max(1, self._encoding.dense_width) <= _WHOLE_CELLS:
             spans = row_blocks(len(self), 1, _ROWS_AT_ONCE)
             parts = [self._encoding.transform(self._table.take(np.arange(span.start, span.stop))) for span in spans]
-            self._whole = sparse.vstack(parts, format="csr") if self.wide_sparse else np.vstack(parts)
+            self.whole = sparse.vstack(parts, format="csr") if self.wide_sparse else np.vstack(parts)
 
     def fold(self, plan: Any, merge: Any, rows: Ints | None = None, *, threads: bool = True) -> Any:
         self.fetch(np.arange(0))
-        return super().fold(plan, merge, rows, threads=threads and self._whole is not None)
+        return super().fold(plan, merge, rows, threads=threads and self.whole is not None)

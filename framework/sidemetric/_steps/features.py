@@ -137,8 +137,11 @@ class Features(ABC):
         """From a row to its value in a used column, which goes by its position in the user's table. A gap is None."""
 
     @abstractmethod
-    def values(self, rows: Ints) -> tuple[Floats, Mask]:
-        """(rows, used columns): a cell's number, a code for its level, or NaN for a gap; and which hold numbers."""
+    def values(self, rows: Ints, *, levels: bool = True) -> tuple[Floats, Mask]:
+        """(rows, used columns): a cell's number, a code for its level, or NaN for a gap; and which hold numbers.
+
+        Without `levels`, only the columns of numbers are read.
+        """
 
     def embedded_columns(self) -> list[EmbeddedColumn]:
         """The columns that a pretrained model reads."""

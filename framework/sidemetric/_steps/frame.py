@@ -10,7 +10,7 @@ from sidemetric._data.rows import Rows
 from sidemetric._data.sparse import NARROW_COLUMNS
 from sidemetric._steps.kernels import PARAMETERS
 from sidemetric._steps.landmarks import kernel_projection
-from sidemetric._steps.moments import means_and_spreads
+from sidemetric._steps.moments import Moments, means_and_spreads
 from sidemetric._steps.projection import Projection
 from sidemetric._steps.span import span
 from sidemetric._steps.sparse import DEFAULT_RANK, sparse_span
@@ -19,6 +19,9 @@ from sidemetric._support.errors import InputError, did_you_mean
 from sidemetric._support.linalg import diagonal, reciprocal
 from sidemetric._support.types import Floats
 from sidemetric._support.wording import option
+
+#: Up to this many cells, items that are in memory are projected once, whole.
+WHOLE_CELLS = 2**25
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,8 @@ class Frame:
     spreads: Floats
     #: The share of the variance that a limited rank keeps.
     kept: float = 1.0
+    #: Those of the rows that it was fitted on, where fitting gave them and they are few enough to hold.
+    coordinates: Floats | None = None
 
 
 def fit_frame(
@@ -89,9 +94,13 @@ def fit_frame(
     projection = kernel_projection(
         rows, prepare, kernel, parameters, rank, np.random.default_rng(seed), averaged=averaged
     )
-    features = projection.moments(rows, full=False)
+    held = None
+    if rows.in_memory and len(rows) * projection.width <= WHOLE_CELLS:
+        held = projection.transform(rows.take(np.arange(len(rows))))
+    features = projection.moments(rows, full=False) if held is None else Moments.of(held, full=False)
     factor = 1 / np.sqrt(2 * features.variance.sum()) if normalise else 1.0
-    return Frame(replace(projection, offset=features.mean).then(factor * np.eye(projection.width)), means, spreads)
+    projection = replace(projection, basis=factor * np.asarray(projection.basis), offset=factor * features.mean)
+    return Frame(projection, means, spreads, coordinates=None if held is None else factor * (held - features.mean))
 
 
 def unchanged_frame(rows: Rows) -> Frame:

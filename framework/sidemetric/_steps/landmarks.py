@@ -57,7 +57,10 @@ def kernel_projection(
         kernel = Kernel(function, parameters, chosen.astype(float))
     else:
         kernel = Kernel(function, parameters, prepared, 0 if averaged else count)
-    return replace(prepare, kernel=kernel, basis=_principal_directions(kernel.transform(prepared), rank))
+    values = kernel.transform(prepared)
+    if function == "precomputed" or callable(function):
+        _require_kernel(values)
+    return replace(prepare, kernel=kernel, basis=_principal_directions(symmetric(values), rank))
 
 
 def _averages(points: Floats, count: int, rng: np.random.Generator) -> Floats:
@@ -106,8 +109,7 @@ def _require_symmetric(values: Floats) -> None:
             )
 
 
-def _principal_directions(values: Floats, rank: int) -> Floats:
-    """Coefficients on the landmarks of the leading orthonormal directions in which they vary."""
+def _require_kernel(values: Floats) -> None:
     _require_symmetric(values)
     values = symmetric(values)
     size = float(np.linalg.norm(values))
@@ -116,7 +118,11 @@ def _principal_directions(values: Floats, rank: int) -> Floats:
             f"the kernel matrix is not positive semidefinite (PSD): it has the eigenvalue "
             f"{np.linalg.eigvalsh(values)[0]:.3g}; give similarities such as exp(-distance²), not distances"
         )
-    means = values.mean(axis=0)
+
+
+def _principal_directions(values: Floats, rank: int) -> Floats:
+    """Coefficients on the landmarks of the leading orthonormal directions in which they vary."""
+    means, size = values.mean(axis=0), float(np.linalg.norm(values))
     variances, vectors = np.linalg.eigh(values - means - means[:, None] + means.mean())
     noise = max(1e-10 * variances[-1], -2 * variances[0], 1e-14 * size)
     kept = np.flatnonzero(variances > noise)[::-1][:rank]

@@ -199,7 +199,7 @@ class _Features(Features):
 
         return cell
 
-    def values(self, rows: Ints) -> tuple[Floats, Mask]:
+    def values(self, rows: Ints, *, levels: bool = True) -> tuple[Floats, Mask]:
         return dense(self.stored.take(rows)).astype(float), np.ones(self.encoding.width, dtype=bool)
 
     def _place(self, column: int) -> int:

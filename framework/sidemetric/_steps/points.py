@@ -8,15 +8,12 @@ import numpy as np
 from sidemetric._data.array import ArrayRows
 from sidemetric._data.rows import Rows
 from sidemetric._data.sparse import SparseRows
-from sidemetric._steps.frame import Frame
+from sidemetric._steps.frame import WHOLE_CELLS, Frame
 from sidemetric._steps.space import Embedded
 from sidemetric._support.blocks import row_blocks, threaded_products
 from sidemetric._support.linalg import diagonal, row_norms_squared
 from sidemetric._support.memory import require_memory
 from sidemetric._support.types import Floats, Ints, Matrix
-
-# Up to this many cells, items that are in memory are projected once, whole.
-_WHOLE_CELLS = 2**25
 
 
 class Points:
@@ -35,10 +32,10 @@ class Points:
         #: Whether the coordinates are a CSR array, which is not centred.
         self.is_sparse = rows.wide_sparse and by_column and frame.projection.keeps_zeros
         #: Every row's coordinates, or None if they are not held.
-        self.whole: Matrix | None = None
+        self.whole: Matrix | None = frame.coordinates
         if self.is_sparse:
             self.whole = frame.projection.transform(rows.take(np.arange(len(rows))))
-        elif rows.in_memory and len(rows) * self.dimension <= _WHOLE_CELLS:
+        elif self.whole is None and rows.in_memory and len(rows) * self.dimension <= WHOLE_CELLS:
             self.whole = self._project(np.arange(len(rows)))
 
     def __len__(self) -> int:

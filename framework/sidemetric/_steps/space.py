@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -10,10 +10,12 @@ from scipy import sparse
 
 from sidemetric._data.rows import Rows
 from sidemetric._support.blocks import CACHE_CELLS, row_blocks
+from sidemetric._support.distances import smallest, squared_distances
 from sidemetric._support.linalg import row_norms_squared
 from sidemetric._support.memory import require_memory
+from sidemetric._support.nearest import nearest
 from sidemetric._support.sampling import thinned
-from sidemetric._support.sparse import total_variance
+from sidemetric._support.sparse import side_by_side, total_variance
 from sidemetric._support.types import Block, Floats, Ints, Mask, Matrix
 
 _SAMPLE = 2_000
@@ -29,6 +31,14 @@ class Space(ABC):
     @abstractmethod
     def squared(self, pairs: Ints) -> Floats:
         """Each pair's squared distance."""
+
+    def between(self, first: Ints, second: Ints) -> Floats:
+        """(first, second): the squared distances."""
+        return squared_distances(self.take(first), self.take(second))
+
+    def nearest(self, rows: Ints, queries: Ints, k: int) -> Ints:
+        """(queries, k): the positions among `rows` of each query's nearest."""
+        return nearest(self.take(rows), self.take(queries), k)[0]
 
     def mean_squared(self, rows: Mask) -> float:
         """The mean squared distance between these rows, or 1 if they coincide. The same rows give the same sample."""
@@ -53,6 +63,37 @@ class Embedded(Space):
         for block in row_blocks(len(pairs), width, CACHE_CELLS):
             result[block] = row_norms_squared(self.take(pairs[block, 0]) - self.take(pairs[block, 1]))
         return result
+
+
+@dataclass(frozen=True)
+class Mixture(Space):
+    """The sum of two spaces' squared distances, the first `factor` times.
+
+    Copies with another factor share what was `measured`, so trying several costs little more than trying one.
+    """
+
+    first: Space
+    second: Space
+    factor: float = 1.0
+    measured: dict[tuple[bytes, ...], tuple[Floats, Floats]] = field(default_factory=dict)
+
+    def take(self, rows: Ints) -> Matrix:
+        return side_by_side([self.first.take(rows) * np.sqrt(self.factor), self.second.take(rows)])
+
+    def squared(self, pairs: Ints) -> Floats:
+        return self._summed(lambda space: space.squared(pairs), pairs)
+
+    def between(self, first: Ints, second: Ints) -> Floats:
+        return self._summed(lambda space: space.between(first, second), first, second)
+
+    def nearest(self, rows: Ints, queries: Ints, k: int) -> Ints:
+        return smallest(self.between(queries, rows), k)[0]
+
+    def _summed(self, measure: Callable[[Space], Floats], *rows: Ints) -> Floats:
+        if (key := tuple(each.tobytes() for each in rows)) not in self.measured:
+            self.measured[key] = measure(self.first), measure(self.second)
+        first, second = self.measured[key]
+        return self.factor * first + second
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,10 @@ def squared_distances(A: Matrix, B: Matrix) -> Floats:
     [[0.0, 25.0], [25.0, 0.0]]
     """
     if sparse.issparse(B):
-        return SparsePoints(B).squared(A)
+        ready, A, result = SparsePoints(sparse.csr_array(B)), sparse.csr_array(A), np.empty((A.shape[0], B.shape[0]))
+        for block in row_blocks(len(result), result.shape[1], max(2**18, 16 * result.shape[1])):
+            result[block] = ready.squared(A[block])
+        return result
     if not len(B):
         return np.empty((len(A), 0))
     middle = middle_of(B)
@@ -53,10 +56,7 @@ def all_distances(A: Matrix, B: Matrix) -> Floats:
         from scipy.spatial.distance import cdist
 
         return np.asarray(cdist(A, B))
-    A, ready, result = sparse.csr_array(A), SparsePoints(sparse.csr_array(B)), np.empty((A.shape[0], B.shape[0]))
-    for block in row_blocks(len(result), result.shape[1], 2**23):
-        result[block] = np.sqrt(ready.squared(A[block]))
-    return result
+    return np.sqrt(squared := squared_distances(A, sparse.csr_array(B)), out=squared)
 
 
 def smallest(values: Floats, k: int) -> tuple[Ints, Floats]:
@@ -65,7 +65,13 @@ def smallest(values: Floats, k: int) -> tuple[Ints, Floats]:
     Where a row has fewer than k finite values, the rest are infinite. Overwrites `values`.
     """
     if 16 < k <= values.shape[1]:
-        rows, columns = np.nonzero(values <= np.partition(values, k - 1, axis=1)[:, [k - 1]])
+        # The k-th least of the minima of some disjoint sets of columns is no less than the k-th least value.
+        size = int(np.sqrt(values.shape[1] / k))
+        minima = (
+            values[:, : values.shape[1] // size * size].reshape(len(values), size, values.shape[1] // size).min(axis=1)
+        )
+        limits = np.partition(minima, k - 1, axis=1)[:, [k - 1]]
+        rows, columns = np.divmod(np.flatnonzero(values <= limits), values.shape[1])
         first = np.searchsorted(rows, np.arange(len(values)))[:, None] + np.arange(k)
         found = columns[np.lexsort((values[rows, columns], rows))[first]]
         return found, np.take_along_axis(values, found, 1)

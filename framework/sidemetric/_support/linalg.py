@@ -95,8 +95,13 @@ def whitening(matrix: Floats) -> tuple[Floats, Floats]:
 
 def row_norms_squared(rows: Matrix) -> Floats:
     """Σⱼ rows[i, j]² for each i."""
-    is_dense = isinstance(rows, np.ndarray)
-    return np.asarray(np.vecdot(rows, rows) if is_dense else (rows * rows).sum(axis=1))
+    if isinstance(rows, np.ndarray):
+        return np.asarray(np.vecdot(rows, rows))
+    if not (rows := rows.tocsr()).has_canonical_format:
+        (rows := rows.copy()).sum_duplicates()
+    result, filled = np.zeros(rows.shape[0]), np.flatnonzero(np.diff(rows.indptr))
+    result[filled] = np.add.reduceat(np.square(rows.data, dtype=float), rows.indptr[filled])
+    return result
 
 
 def inverse_root(matrix: Floats) -> Floats:

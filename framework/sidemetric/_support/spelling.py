@@ -34,8 +34,11 @@ def folded(cell: str) -> str:
     text = cell.casefold()
     if not cell.isascii():
         text = _ACCENTS.sub("", unicodedata.normalize("NFKD", cell).casefold()).translate(_PLAIN)
-    text = _DECIMAL_COMMA.sub(".", text)
-    words = _MARK.sub(lambda mark: mark["telling"] or ("" if mark["inner"] else " "), text).strip() or text
+    if not text.replace(" ", "").isalnum() or not text.isascii():
+        text = _DECIMAL_COMMA.sub(".", text)
+        words = _MARK.sub(lambda mark: mark["telling"] or ("" if mark["inner"] else " "), text).strip() or text
+    else:
+        words = text.strip()
     if not words.isascii():
         # A Chinese name is too short for trigrams alone, so each character is also a word.
         words = " ".join([_NEEDLESS_SPACE.sub("", words), *_CHARACTER.findall(words)])

@@ -45,11 +45,12 @@ def apply_ramps(amounts: Any, state: Mapping[str, Any]) -> Any:
         return aside[0]
     result = (_ramps(amounts, knots) - state["center"]) @ state["matrix"]
     # Beyond the training range the sum goes on rising, but ever more slowly.
-    beyond = (amounts - amounts.clip(knots[0], knots[-1])).clip(-1e100 * np.ptp(knots), 1e100 * np.ptp(knots))
-    result[:, 0] += np.sign(beyond) * np.log1p(np.abs(beyond) / np.ptp(knots)) * state["matrix"][:, 0].sum() / 2
+    if (beyond := amounts - amounts.clip(knots[0], knots[-1])).any():
+        spans = np.minimum(np.abs(beyond), 1e100 * (knots[-1] - knots[0])) / (knots[-1] - knots[0])
+        result[:, 0] += np.sign(beyond) * np.log1p(spans) * state["matrix"][:, 0].sum() / 2
     result[gaps] = 0
-    return np.hstack([result, *aside])
+    return np.concatenate([result, *aside], axis=1)
 
 
 def _ramps(amounts: Any, knots: Any) -> Any:
-    return (amounts[:, None].clip(knots[:-1], knots[1:]) - knots[:-1]) / np.diff(knots)
+    return (amounts[:, None].clip(knots[:-1], knots[1:]) - knots[:-1]) / (knots[1:] - knots[:-1])

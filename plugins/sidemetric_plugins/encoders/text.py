@@ -60,5 +60,5 @@ def _unit_vectors(cells: list[str], state: Mapping[str, Any]) -> Any:
     matrix, counts = trigrams(cells, state["bits"], state["folding"]), np.full(2 ** state["bits"], float(state["rare"]))
     counts[state["seen"].astype(np.intp)] = state["counts"]
     matrix.data = (1 + np.log(matrix.data)) * (1 + np.log((1 + state["rows"]) / (1 + counts[matrix.indices])))
-    matrix.data /= np.repeat(np.sqrt((matrix * matrix).sum(axis=1)), np.diff(matrix.indptr))
+    matrix.data /= np.repeat(np.sqrt(matrix.power(2).sum(axis=1)), np.diff(matrix.indptr))
     return matrix

@@ -1,6 +1,7 @@
 """Smooth scores that respect the hints, beside the linear metric. docs/mathematics.md derives it."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -57,7 +58,7 @@ class _Scores(sm.Learner):
         parts = []
         if share:
             W = inverse_root(pull + roughness * np.eye(len(pull)))
-            ratios, U = np.linalg.eigh(W.T @ push @ W)
+            ratios, U = _eigen(push, W)
             axes = W @ U[:, -_MOST_SCORES:] * np.maximum(ratios[-_MOST_SCORES:], 0) ** 0.25
             parts.append(_sized(axes, share / max(1, multiple), context))
         if share < 1:
@@ -69,7 +70,29 @@ class _Scores(sm.Learner):
         matter = variances >= min(variances[-1], max(2e-4 * variances[-1], 1e-3 * _LINEAR))
         axes = axes @ turn[:, matter][:, ::-1]
         # A trial is scored alone, so the kernel's own distance stands in for the one that will be beside it.
-        return np.hstack([axes, np.sqrt(_LINEAR) * context.identity]) if context.trial else axes
+        return _BesideFeatures(axes) if context.trial else axes
+
+
+@dataclass(frozen=True)
+class _BesideFeatures(sm.Step):
+    axes: Any
+
+    @property
+    def width(self) -> int:
+        return int(sum(self.axes.shape))
+
+    def transform(self, rows: Any) -> Any:
+        return np.hstack([rows @ self.axes, np.sqrt(_LINEAR) * rows])
+
+
+def _eigen(push: Any, W: Any) -> Any:
+    """The eigenvalues, ascending, and eigenvectors of Wᵀ·push·W. Those of 0 are left out if few others remain."""
+    span = np.linalg.qr(push @ np.random.default_rng(0).normal(size=(len(push), _MOST_SCORES)))[0]
+    if np.trace(inner := span.T @ push @ span) < (1 - 1e-12) * np.trace(push):  # as for pairs, or many classes
+        return np.linalg.eigh(W.T @ push @ W)
+    Q, R = np.linalg.qr(W.T @ span)
+    ratios, U = np.linalg.eigh(R @ inner @ R.T)
+    return ratios, Q @ U
 
 
 class _Linear(Whitened):

@@ -33,7 +33,9 @@ def floats(array: Any) -> Floats:
     """An Arrow array of a number type, with NaN for null."""
     if pa.types.is_decimal(array.type):  # Arrow's direct cast can be off in the last digit
         array = array.cast(pa.string())
-    return np.asarray(array.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+    if not (pa.types.is_floating(array.type) or pa.types.is_integer(array.type)):
+        array = array.cast(pa.float64(), safe=False)
+    return np.asarray(array.to_numpy(zero_copy_only=False), dtype=float)
 
 
 def arrow_stream(data: Any) -> Any:

@@ -41,6 +41,7 @@ class Field:
 
     def __init__(self, whole: Whole, rows: Ints | None = None) -> None:
         self._whole, self._rows = whole, np.arange(len(whole.column)) if rows is None else rows
+        self._is_whole = rows is None
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -78,6 +79,8 @@ class Field:
     def levels(self) -> tuple[list[str], Ints]:
         """The distinct cells as text, with "" for a gap, and the (n,) position of each cell among them."""
         levels, codes = self._whole.levels
+        if self._is_whole:
+            return levels.copy(), codes.copy()
         used, which = np.unique(codes[self._rows], return_inverse=True)
         return [levels[code] for code in used.tolist()], which
 
@@ -103,12 +106,18 @@ class Field:
     def _as(self, name: str, reading: Mapping[str, Any] | None = None) -> "Field":
         """Under another name, and by the `reading` of a training column if one is given."""
         whole = self._whole
-        return Field(Whole(name, whole.column, whole.stored if reading is None else reading), self._rows)
+        return Field(
+            Whole(name, whole.column, whole.stored if reading is None else reading),
+            None if self._is_whole else self._rows,
+        )
 
 
 def of_values(name: str, values: Any) -> Field:
     """A pandas or polars series, an Arrow array or a sequence of Python values."""
-    if index_of(values) is not None and (categorical := getattr(values, "cat", None)) is not None:
+    kind = None if index_of(values) is None else values.dtype
+    if (isinstance(kind, np.dtype) and kind.kind in "biufM") or getattr(kind, "name", None) == "str":
+        array = _as_arrow(name, pa.array(values.values, from_pandas=True))  # which skips pandas' slow accessors
+    elif kind is not None and (categorical := getattr(values, "cat", None)) is not None:
         codes, levels = categorical.codes.to_numpy(), pa.array(of_values(name, categorical.categories).text(), "string")
         array = pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), levels, ordered=categorical.ordered)
     else:

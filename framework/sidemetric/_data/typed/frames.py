@@ -35,7 +35,7 @@ def frame_of(X: Any) -> Any:
 
 def index_of(values: Any) -> Any:
     """The labels of a frame's or a series' rows; None if its library has none."""
-    is_pandas = nw.dependencies.is_pandas_like_dataframe(values) or nw.dependencies.is_pandas_like_series(values)
+    is_pandas = nw.dependencies.is_pandas_like_series(values) or nw.dependencies.is_pandas_like_dataframe(values)
     return values.index if is_pandas else None
 
 

@@ -27,6 +27,8 @@ def _pattern(mark: str, other: str) -> re.Pattern[str]:
 
 _PATTERNS = {".": _pattern(r"\.", ","), ",": _pattern(",", r"\.")}
 _LONGEST = 400
+# A quick sign of text, since no number has these letters, even as "true", "false" or "infinity".
+_WORDS = re.compile("[bcdghjkmopqvwxzBCDGHJKMOPQVWXZ]")
 CLOCK = re.compile(r"\d{1,3}:[0-5]\d(:[0-6]\d([.,]\d+)?)?( ?[ap]\.?m\.?)?", re.IGNORECASE)
 _DAYS = re.compile(rf"(-?\d+) days?,? \+?({CLOCK.pattern})")
 CURRENCIES = tuple("$€£¥₹")
@@ -43,7 +45,7 @@ def is_blank(cell: str) -> bool:
 
 def parse(cell: str, decimal: str) -> float | None:
     """The number in a cell, where `decimal` is the decimal mark; None if there is none."""
-    if len(cell) > _LONGEST:
+    if len(cell) > _LONGEST or _WORDS.search(cell):
         return None
     text, factor = cell.lower(), 1.0
     if not _PATTERNS[decimal].fullmatch(text):
@@ -119,7 +121,7 @@ def amounts(cells: Sequence[str], rule: Mapping[str, Any]) -> Floats:
 
 def _split(cell: str) -> tuple[str, str]:
     """A cell's number and its unit, which is in lower case and singular."""
-    if len(cell) > 40 or is_number(cell) or not (found := _AMOUNT.fullmatch(cell)):
+    if len(cell) > 40 or not (found := _AMOUNT.fullmatch(cell)) or is_number(cell):
         return cell, next((sign for sign in CURRENCIES if sign in cell), "")
     unit = unicodedata.normalize("NFKC", found["unit"] or "").casefold().rstrip(".")
     return found["number"], unit.removesuffix("s") if len(unit) > 2 else unit

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from sidemetric._data.typed import dates, numbers
 from sidemetric._data.typed.cells import NO_TEXT, breakage
@@ -68,9 +67,9 @@ class Whole:
         array = self.column.array
         if pa.types.is_nested(array.type) or pa.types.is_null(array.type) or pa.types.is_float16(array.type):
             array = pa.array(self.column.text(), pa.string())
-        distinct = pc.unique(array)
-        cells = Column.of(distinct).text()
-        codes = np.asarray(pc.index_in(array, distinct, skip_nulls=False), dtype=np.intp)
+        coded = array.dictionary_encode("encode")
+        coded = coded.combine_chunks() if isinstance(coded, pa.ChunkedArray) else coded
+        cells, codes = Column.of(coded.dictionary).text(), coded.indices.to_numpy().astype(np.intp)
         for code in (code for code, cell in enumerate(cells) if cell[:1] in ("#", "E") and breakage(cell)):
             raise self.error(int(np.argmax(codes == code)), str(breakage(cells[code])))
         return cells, codes
@@ -138,6 +137,8 @@ class Whole:
                 f"column {self.name!r} has a time zone, and had none when the metric was fitted, so its times are "
                 "read in UTC; convert them to the clock of the training rows, and drop the zone"
             )
+        if np.isnan(offsets).all():
+            return clocks / _DAY
         return np.where(np.isnan(offsets), clocks, dates.on_clock(clocks - offsets, zone)) / _DAY
 
     @cached_property
@@ -158,6 +159,6 @@ class Whole:
             warn(f"{error}. {counted(len(rows), 'such cell')} read as missing", row=error.row)
 
     def _finite(self, values: Floats) -> Floats:
-        for row in np.argwhere(np.abs(values) > _LARGEST)[:1, 0].tolist():
+        for row in (np.abs(values) > _LARGEST).nonzero()[0][:1].tolist():
             raise self.error(row, f"the number is infinite or beyond {_LARGEST:g}; correct it, or empty the cell")
         return values

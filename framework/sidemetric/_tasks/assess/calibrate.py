@@ -14,6 +14,7 @@ from sidemetric._hints.splits import held_out_sets
 from sidemetric._learn.task import Task
 from sidemetric._model.metric import Metric, model_of
 from sidemetric._model.model import Model
+from sidemetric._model.report import is_unlearned
 from sidemetric._steps.chain import Branches, Chain
 from sidemetric._steps.space import Space
 from sidemetric._support.checks import finite_number, whole_number
@@ -94,7 +95,7 @@ def calibrate(
     rng = np.random.default_rng(task.options.random_state)
     if refit or (refit is None and model.fingerprint and model.fingerprint.overlaps(task.data.features, task.hinted)):
         held_out = held_out_sets(hints, len(task.rows), folds, rng, whole_classes=True)
-        views = _refitted(model, as_fitted(model, task), held_out)
+        views = _refitted(model, task, held_out)
     else:
         views = iter([(np.ones(len(task.rows), dtype=bool), space_of(model, task), 1.0)])
 
@@ -185,9 +186,14 @@ def _refitted(model: Model, task: Task, held_out: Sequence[Mask]) -> Iterator[tu
         )
     # Like for like: each metric's spread is taken on its own training items.
     spread = model.branches[0].space(task.rows).mean_squared(np.ones(len(task.rows), dtype=bool))
-    for fold in refits(task, held_out, "calibrating"):
-        if len(model.branches) > 1:
-            # Each fit weighs the text for itself, and another share would move every match.
+    # Text keeps its features and its weights in every fold, for another share would move every match.
+    has_text = len(model.branches) > 1
+    task = as_fitted(model, task, encoders=not has_text)
+    if has_text and is_unlearned(model.report):
+        yield from ((held, space_of(model, task), 1.0) for held in held_out)
+        return
+    for fold in refits(task, held_out, "calibrating", weighs_text=not has_text):
+        if has_text:
             dense = fold.model.branches[0]
             dense = dense.times(np.sqrt(spread / dense.space(fold.features.rows).mean_squared(~fold.held)))
             yield fold.held, Chain((Branches((dense, model.branches[1])),)).space(fold.features.rows), 1.0

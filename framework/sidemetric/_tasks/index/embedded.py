@@ -1,9 +1,9 @@
 """Rows with their labels, cells and points. An index holds its table so, and reads queries the same way."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,14 @@ from sidemetric._model.metric import Metric, model_of
 from sidemetric._steps.directions import Vectors
 from sidemetric._steps.embedder import EmbeddedColumn, embedding
 from sidemetric._support.errors import InputError, did_you_mean, listed
+from sidemetric._support.memory import require_memory
+from sidemetric._support.nearest import Searchable
 from sidemetric._support.types import Ints, Matrix
+
+T = TypeVar("T")
+
+# Beside its cells, a row of a result takes so many bytes while it is found. A few are not worth measuring.
+_FOUND_BYTES, _ALWAYS_FIT = 120, 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +39,10 @@ class EmbeddedTable:
     cells: Any
     points: Matrix
     vectors: tuple[Vectors, ...]
+    _kept: dict[Any, Any] = field(default_factory=dict, init=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return EmbeddedTable, (self.items, self.cells, self.points, self.vectors)
 
     @classmethod
     def of(cls, metric: Metric, given: Any) -> Self:
@@ -45,13 +56,25 @@ class EmbeddedTable:
     def remembered(self, metric: Metric) -> AbstractContextManager[None]:
         """Within the block, these rows can be encoded again without the pretrained model, and without their files."""
         known: dict[Any, tuple[str, dict[str, Vectors]]] = {}
-        for (field, embedder, state), vectors in zip(_embedded_columns(metric, self.items), self.vectors, strict=False):
+        for (cells, embedder, state), vectors in zip(_embedded_columns(metric, self.items), self.vectors, strict=False):
             own = known.setdefault((type(embedder), embedder.model), (state["fingerprint"], {}))[1]
-            own.update(zip(field.text(), vectors, strict=True))
+            own.update(zip(cells.text(), vectors, strict=True))
         return embedding(known=known)
 
     def __len__(self) -> int:
         return len(self.cells)
+
+    def kept(self, key: Any, make: Callable[[], T]) -> T:
+        """What `make` works out from these rows. They never change, so it runs only once for a key."""
+        if key not in self._kept:
+            self._kept[key] = make()
+        result: T = self._kept[key]
+        return result
+
+    @property
+    def searchable(self) -> Searchable:
+        """The points, for the neighbour search."""
+        return self.kept("searchable", lambda: Searchable(self.points))
 
     def items_at(self, rows: Ints) -> Any:
         """The items at these positions, in memory."""
@@ -87,6 +110,8 @@ class EmbeddedTable:
     def per_row(self, values: Any, role: str) -> Any:
         """A Series with a value for each row. A Series goes by its labels, unless it has only row numbers."""
         labels = self.cells.index
+        if isinstance(values, pd.Series) and values.index.equals(labels):
+            return values
         if isinstance(values, pd.Series) and values.index.is_unique:
             is_numbered = values.index.equals(pd.RangeIndex(len(labels)))
             if labels.isin(values.index).all() or (not is_numbered and values.index.isin(labels).all()):
@@ -102,9 +127,17 @@ class EmbeddedTable:
         """The positions, in order, of the rows that a mask, some labels or one label names."""
         if np.ndim(rows) > 1 and not isinstance(self.cells.index, pd.MultiIndex):
             raise InputError(f"{role} is a table; give its rows' labels, such as {role}.index, or a mask")
-        named = list(rows) if is_list_like(rows) else [rows]
+        named = (
+            rows
+            if isinstance(rows, pd.Series | pd.Index | np.ndarray)
+            else list(rows)
+            if is_list_like(rows)
+            else [rows]
+        )
         kind = infer_dtype(named, skipna=True)
-        if kind == "boolean" or (kind == "integer" and len(named) == len(self) > 2 and {*named} <= {0, 1}):
+        if kind == "boolean" or (
+            kind == "integer" and len(named) == len(self) > 2 and pd.Index(named).isin([0, 1]).all()
+        ):
             return np.flatnonzero(self.per_row(rows, role).astype("boolean").fillna(False))
         found = self.cells.index.get_indexer(named)
         for label in pd.Index(named)[found < 0][:1].tolist():
@@ -112,21 +145,40 @@ class EmbeddedTable:
             raise InputError(f"{role} names the row {label!r}, which is not in the index{hint}")
         return np.unique(found)
 
+    def require_room(self, count: int, cure: str) -> None:
+        """Refuse a result of so many `described` rows if it would not fit in memory."""
+        if count > _ALWAYS_FIT:
+            cells = self.cells.iloc[:: len(self) // 1000 + 1]
+            size = cells.memory_usage(index=False, deep=True).sum() / max(1, len(cells))
+            require_memory(count * (_FOUND_BYTES + size), f"a result of {count:,} rows", cure)
+
     def described(self, rows: Ints, columns: Mapping[str, Any]) -> Any:
         """A frame of these columns, and then the rows' cells. A cell whose name is taken gets "neighbor_" before it."""
-        cells = self.cells.iloc[rows].reset_index(drop=True)
-        if isinstance(cells.columns, pd.MultiIndex):
-            cells.columns = cells.columns.to_flat_index()
-        while clashes := [name for name in cells.columns if name in columns]:
-            new = f"neighbor_{clashes[0]}"
-            while new in cells.columns:
-                new += "_"
-            cells = cells.rename(columns={clashes[0]: new})
-        return pd.concat([pd.DataFrame(columns), cells], axis=1)
+        arrays = self.kept("arrays", lambda: [_array_of(cells) for _, cells in self.cells.items()])
+        # Put together from arrays, which takes a third of the time that joining two frames does.
+        cells = (pd.Series(each[rows], dtype=object) if each.dtype == object else each.take(rows) for each in arrays)
+        frame = pd.DataFrame(dict(enumerate([*columns.values(), *cells])), copy=False)
+        frame.columns = self.kept(
+            ("headings", *columns), lambda: _headings(list(columns), list(self.cells.columns))
+        ).copy()
+        return frame
 
     def labels(self, rows: Ints) -> Any:
         """The labels at these positions."""
         return self.cells.index.to_flat_index().take(rows)
+
+
+def _array_of(cells: Any) -> Any:
+    return cells.to_numpy() if isinstance(cells.dtype, np.dtype) else cells.array
+
+
+def _headings(first: list[str], names: list[Any]) -> Any:
+    for place in (place for place, name in enumerate(names) if name in first):
+        new = f"neighbor_{names[place]}"
+        while new in names:
+            new += "_"
+        names[place] = new
+    return pd.Index(first + names, tupleize_cols=False)
 
 
 def _embedded_columns(metric: Metric, items: Any) -> list[EmbeddedColumn]:
@@ -169,10 +221,10 @@ def _retyped(cells: Any, like: Any) -> Any:
     is_text = [infer_dtype(each, skipna=True) in ("string", "mixed", "mixed-integer") for each in (like, cells)]
     if is_text[0] == is_text[1] or like.dtype == "category":
         return cells
-    field = of_values(str(cells.name), cells)
+    read = of_values(str(cells.name), cells)
     if is_text[0]:
-        return [cell or None for cell in field.text()]
+        return [cell or None for cell in read.text()]
     if like.dtype.kind == "M":
-        days = pd.to_datetime(np.round(field.days() * 86_400_000), unit="ms")
+        days = pd.to_datetime(np.round(read.days() * 86_400_000), unit="ms")
         return days.tz_localize(getattr(like.dtype, "tz", None))
-    return field.numbers() if like.dtype.kind in "iuf" else cells
+    return read.numbers() if like.dtype.kind in "iuf" else cells

@@ -96,7 +96,7 @@ def _trials(
     """Held-out rows' comparables under the index's metric, and under refitted ones if it can be, and their outcomes."""
 
     def tried(space: Keyed, voters: Keyed, train: Ints, held: Ints) -> Comparables:
-        trend = Slopes(space.points[train], outcomes[known.rows[train]], classes)
+        trend = Slopes(space.take(train), outcomes, classes)
         return Comparables.of(voters, space.take(held), outcomes, trend)
 
     folds, given, refitted = _folds(known), list[Comparables](), list[Comparables]()
@@ -104,7 +104,7 @@ def _trials(
         progress("measuring errors", done, len(folds))
         given.append(tried(known, known, train, held))
         if len(refitted) == done and (points := refit(known.rows[train], known.rows)) is not None:
-            space = replace(known, points=points)
+            space = known.placed(points)
             # A new row's comparables are all rows that the metric knows. In a backtest they are all the earlier ones.
             refitted.append(tried(space, space.take(train) if known.times is None else space, train, held))
     progress("measuring errors", len(folds), len(folds))

@@ -3,7 +3,7 @@
 import os
 import threading
 from numbers import Real
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from sidemetric._support.checks import whole_number
 from sidemetric._support.display import card
 from sidemetric._support.errors import InputError, counted, listed, warn
 from sidemetric._support.sampling import thinned
-from sidemetric._support.types import Progress, no_progress
+from sidemetric._support.types import Floats, Progress, no_progress
 from sidemetric._support.wording import option
 from sidemetric._tasks.index.embedded import EmbeddedTable
 from sidemetric._tasks.index.file import read_index, write_index
@@ -25,13 +25,6 @@ from sidemetric._tasks.index.search import keyed, match_probabilities, pairs, re
 
 # Outside queries are ranked among this many of the table's rows.
 _MOST_REFERENCES = 5_000
-
-
-class _State(NamedTuple):
-    """A table and what was fitted to it. A change replaces both at once, so a search that is under way sees none."""
-
-    table: EmbeddedTable
-    fits: dict[Any, Any]
 
 
 class Index:
@@ -60,26 +53,27 @@ class Index:
         model_of(metric, "metric")
         (progress or no_progress)("embedding", 0, None)
         with embedding(progress):
-            self.__setstate__((metric, _State(EmbeddedTable.of(metric, table), {})))
+            self.__setstate__((metric, EmbeddedTable.of(metric, table)))
         self.progress: Progress = progress or no_progress
-        _require_distinct(self._state.table.cells.index)
+        _require_distinct(self._table.cells.index)
 
-    def __getstate__(self) -> tuple[Metric, _State]:
-        return self._metric, self._state
+    def __getstate__(self) -> tuple[Metric, EmbeddedTable]:
+        return self._metric, self._table
 
-    def __setstate__(self, state: tuple[Metric, _State]) -> None:
-        self._metric, self._state = state
+    def __setstate__(self, state: tuple[Metric, EmbeddedTable]) -> None:
+        # A change replaces the table, with all that was fitted to it, so a search that is under way sees none.
+        self._metric, self._table = state
         self._changing = threading.Lock()
         self.progress = no_progress
 
     def __len__(self) -> int:
-        return len(self._state.table)
+        return len(self._table)
 
     def __repr__(self) -> str:
         return f"<Index of {counted(len(self), 'row')}, on {self._metric!r}>"
 
     def _repr_html_(self) -> str:
-        cells, columns = self._state.table.cells, self._metric.columns
+        cells, columns = self._table.cells, self._metric.columns
         others = [name for name in cells.columns if columns is not None and str(name) not in columns]
         lines = [f"Also holds {listed(others)}."] if others else []
         return card(f"Index of {counted(len(cells), 'row')}", lines, weights=named_weights(self._metric))
@@ -92,7 +86,7 @@ class Index:
     @property
     def table(self) -> Any:
         """A copy of the table, as a DataFrame. That of a matrix has just the labels."""
-        return self._state.table.cells.copy()
+        return self._table.cells.copy()
 
     def search(
         self,
@@ -129,11 +123,13 @@ class Index:
             neighbour's cells. A query with fewer than k allowed rows gets those that there are, with a warning, and
             ``attrs["short"]`` counts such queries.
         """
-        table, k = self._state.table, whole_number(k, "k")
+        table, k = self._table, whole_number(k, "k")
         asking = self._queries(table, queries)
         pool, asked = keyed(table, asking, same, before, among)
-        found, distances = search(pool, asked, min(k, len(pool) + 1), self.progress, approximate=approximate)
-        found = np.append(pool.rows, -1)[found]
+        most = min(k, len(pool) + 1)
+        table.require_room(len(asked) * most, f"lower {option('k')}, or ask for fewer rows at a time")
+        found, distances = search(pool, asked, most, self.progress, approximate=approximate)
+        found = np.where(found < 0, -1, pool.rows[found]) if len(pool) else found
         columns = pairs(table, asking, found, distances)
         columns |= match_probabilities(self._metric, table, asking, found, distances)
         columns |= reasons(self._metric, table, asking, found) if explain else {}
@@ -214,7 +210,7 @@ class Index:
         >>> sm.Index(sm.learn(X, []), X).like([4, 5], k=1).neighbor.tolist()
         [3]
         """
-        table, k = self._state.table, whole_number(k, "k")
+        table, k = self._table, whole_number(k, "k")
         if not len(examples := table.positions(rows, "rows")):
             raise InputError("rows names no row; give at least one example")
         scores, others = likeness(table.points, examples, self.progress), np.delete(np.arange(len(table)), examples)
@@ -231,25 +227,26 @@ class Index:
         >>> sm.Index(sm.learn(X, []), X).unusual([[2.0], [30.0]]).tolist()
         [0.0, 1.0]
         """
-        table, fits = self._state
+        table = self._table
         asking = self._queries(table, queries)
         if len(table) < 2:
             raise InputError(f"the index has {counted(len(table), 'row')}, so nothing is usual yet; add rows")
         (pool, asked), k = keyed(table, asking), min(NEAREST, len(table) - 1)
         own = remoteness(search(pool, asked, k, self.progress)[1])
-        if queries is not None and "usual" not in fits:
+
+        def of_sample() -> Floats:
             sample = np.flatnonzero(thinned(np.ones(len(pool), dtype=bool), np.random.default_rng(0), _MOST_REFERENCES))
-            fits["usual"] = remoteness(search(pool, pool.take(sample), k, self.progress)[1])
-        return pd.Series(
-            share_nearer(own if queries is None else fits["usual"], own), asking.cells.index, name="unusual"
-        )
+            return remoteness(search(pool, pool.take(sample), k, self.progress)[1])
+
+        usual = own if queries is None else table.kept("usual", of_sample)
+        return pd.Series(share_nearer(usual, own), asking.cells.index, name="unusual")
 
     def add(self, rows: Any) -> None:
         """Embed more rows and keep them. A pandas frame brings its labels; rows that have none are numbered on."""
         with embedding(self.progress):
             more = EmbeddedTable.of(self._metric, rows)
         with self._changing:
-            table, labels = self._state.table, more.cells.index
+            table, labels = self._table, more.cells.index
             is_labelled = isinstance(rows, pd.DataFrame) or not labels.equals(pd.RangeIndex(len(labels)))
             if not is_labelled and table.cells.index.dtype.kind not in "iu":
                 raise InputError("the new rows have no labels, and those of the index do; give a frame with an index")
@@ -261,22 +258,22 @@ class Index:
                     "or remove the old ones first"
                 )
             _require_distinct(labels)
-            self._state = _State(table.joined(more, labels), {})
+            self._table = table.joined(more, labels)
 
     def remove(self, labels: Any) -> None:
         """Drop the rows that these labels, or this mask, name."""
         with self._changing:
-            table = self._state.table
-            self._state = _State(table.take(np.delete(np.arange(len(table)), table.positions(labels, "labels"))), {})
+            table = self._table
+            self._table = table.take(np.delete(np.arange(len(table)), table.positions(labels, "labels")))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file that `load` opens, atomically. Unlike a model file, it holds the whole table."""
-        write_index(self._metric, self._state.table, path)
+        write_index(self._metric, self._table, path)
 
     @classmethod
     def _load(cls, path: str | os.PathLike[str]) -> Self:
         index, (metric, table) = cls.__new__(cls), read_index(path)
-        index.__setstate__((metric, _State(table, {})))
+        index.__setstate__((metric, table))
         return index
 
     def _queries(self, table: EmbeddedTable, queries: Any) -> EmbeddedTable:
@@ -288,13 +285,13 @@ def predictor(
     index: Index, queries: Any, outcome: Any, same: Any = (), before: Any = None, among: Any = None
 ) -> Predictor:
     """The request behind `Index.predict`."""
-    (table, fits), metric = index._state, index.metric
+    table, metric = index._table, index.metric
     wanted, asking = Outcome.of(table, outcome), index._queries(table, queries)
     if str(wanted.name) in (metric.columns or ()) and (metric.encoders or {}).get(str(wanted.name)) != "ignore":
         warn(f"the metric uses {wanted.name!r}, so rows are compared by their outcome; learn it without that column")
     pool, asked = keyed(table, asking, same, before, among)
     votes = wanted.known[pool.rows] & (pool.groups >= 0) & (True if pool.times is None else ~np.isnan(pool.times))
-    return Predictor(metric, table, asking, pool.take(np.flatnonzero(votes)), asked, wanted, fits, index.progress)
+    return Predictor(metric, table, asking, pool.take(np.flatnonzero(votes)), asked, wanted, index.progress)
 
 
 def _require_distinct(labels: Any) -> None:

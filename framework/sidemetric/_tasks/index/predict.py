@@ -38,7 +38,7 @@ _QUIET = threading.Lock()
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """One request. `pool` are the rows that may vote, and `fits` keeps what earlier requests on this table fitted."""
+    """One request. `pool` are the rows that may vote."""
 
     metric: Metric
     table: EmbeddedTable
@@ -46,7 +46,6 @@ class Predictor:
     pool: Keyed
     asked: Keyed
     outcome: Outcome
-    fits: dict[Any, Any]
     progress: Progress
 
     def predictions(self, coverage: float) -> Any:
@@ -121,7 +120,7 @@ class Predictor:
         values, classes, done = self.outcome.values, self.outcome.count, 0
         for group, learned, measured in self._groups() if len(self.pool) else ():
             known, tried = self.pool.take(learned), self.pool.take(measured)
-            trend = self._fitted(known, "trend", partial(Slopes, known.points, values[known.rows], classes))
+            trend = self._fitted(known, "trend", partial(Slopes, known, values, classes))
             errors = self._fitted(
                 tried, "errors", partial(HeldOutErrors.of, tried, values, classes, self._refit, self.progress)
             )
@@ -153,10 +152,7 @@ class Predictor:
         """What `fit` gives, unless it was already fitted to these rows, keys and outcomes."""
         arrays = known.rows, known.groups, self.outcome.values[known.rows], () if known.times is None else known.times
         key = what, self.outcome.count, hashlib.sha256(b"".join(np.asarray(each).tobytes() for each in arrays)).digest()
-        if key not in self.fits:
-            self.fits[key] = fit()
-        result: T = self.fits[key]
-        return result
+        return self.table.kept(key, fit)
 
     def _refit(self, train: Ints, rows: Ints) -> Matrix | None:
         """The points of `rows`, under a metric that is learned as the index's was, from the outcomes of `train`."""

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from sidemetric._support.linalg import dense
-from sidemetric._support.types import Floats, Ints, Matrix, Progress, no_progress
+from sidemetric._support.types import Floats, Ints, Progress, no_progress
 from sidemetric._tasks.index.likeness import remoteness
 from sidemetric._tasks.index.search import Keyed, search
 
@@ -40,28 +40,34 @@ def recipes(classes: int) -> list[Recipe]:
 class Slopes:
     """Ridge regression on the points: of a number and of its logarithm, or of each class. What it cannot fit is 0."""
 
-    def __init__(self, points: Matrix, outcomes: Any, classes: int) -> None:
+    def __init__(self, known: Keyed, outcomes: Any, classes: int) -> None:
+        """`outcomes` are those of the whole table."""
         from sklearn.linear_model import RidgeCV
 
-        self._axes, self._slopes = np.empty(0, dtype=np.intp), np.empty((0, 1 if classes else 2))
-        if len(outcomes) < _FEWEST_ROWS or classes > _MOST_CLASSES:
+        self._slopes = np.zeros((known.source.points.shape[1], 1 if classes else 2))
+        if len(known) < _FEWEST_ROWS or classes > _MOST_CLASSES:
             return
-        step = 1 + (len(outcomes) - 1) // _MOST_ROWS
-        points, outcomes = points[::step], outcomes[::step]
+        known = known.take(slice(None, None, 1 + (len(known) - 1) // _MOST_ROWS))
+        points, outcomes = known.points, outcomes[known.rows]
         variances = (
             (points**2).mean(axis=0) - points.mean(axis=0) ** 2 if sparse.issparse(points) else points.var(axis=0)
         )
-        self._axes = np.argsort(-variances, kind="stable")[:_MOST_AXES]
+        axes = np.argsort(-variances, kind="stable")[:_MOST_AXES]
         if classes:
             targets = np.eye(classes)[outcomes]
         else:
             targets = np.column_stack([outcomes, np.log(outcomes) if outcomes.min() > 0 else 0 * outcomes])
-        penalties = np.logspace(-4, 1, 8) * (len(outcomes) * variances[self._axes].mean() or 1.0)
-        ridge = RidgeCV(penalties, alpha_per_target=not classes).fit(dense(points[:, self._axes]), targets)
-        self._slopes = np.atleast_2d(ridge.coef_).T
+        penalties = np.logspace(-4, 1, 8) * (len(outcomes) * variances[axes].mean() or 1.0)
+        ridge = RidgeCV(penalties, alpha_per_target=not classes).fit(dense(points[:, axes]), targets)
+        self._slopes = np.zeros((points.shape[1], targets.shape[1]))
+        self._slopes[axes] = np.atleast_2d(ridge.coef_).T
 
-    def __call__(self, points: Matrix) -> Floats:
-        return np.asarray(points[:, self._axes] @ self._slopes)
+    def at(self, some: Keyed, places: Ints) -> Floats:
+        """The trend at these positions, along a new last axis."""
+        points, at = some.source.points, some.at[places]
+        if 4 * at.size > points.shape[0]:
+            return np.asarray(points @ self._slopes)[at]
+        return np.asarray(points[at.ravel()] @ self._slopes).reshape(*at.shape, self._slopes.shape[1])
 
 
 class Vote(NamedTuple):
@@ -99,8 +105,7 @@ class Comparables:
     ) -> Self:
         """Enough of them for k to vote. `outcomes` are those of the whole table."""
         found, distances = search(pool, asked, k + 1, progress)
-        used, which = np.unique(found.clip(0), return_inverse=True)
-        shifts = trend(asked.points)[:, None] - trend(pool.points[used])[which.reshape(found.shape)]
+        shifts = trend.at(asked, np.arange(len(asked))[:, None]) - trend.at(pool, found)
         rows = pool.rows[found]
         return cls(np.where(found < 0, -1, rows), distances, outcomes[rows], np.where(found[..., None] < 0, 0, shifts))
 
