@@ -1,0 +1,1 @@
+"""Matching records: from tables, through candidate pairs and their probabilities, to entities."""

@@ -1,0 +1,94 @@
+"""Blocking: the pairs of records that are worth comparing, found through an inverted index in linear time."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from sidemetric._support.blocks import row_blocks, thread_count
+from sidemetric._support.nearest import nearest
+from sidemetric._support.types import Floats, Ints, Progress
+from sidemetric._tasks.match.records import Records
+
+# The multiplications that a search may spend on each record. The commonest tokens go first, and they say the least.
+_BUDGET = 6_000
+_NEIGHBORS, _ACROSS = 10, 8
+# An entity may have many records, so neighbours beyond the first few are taken too if they are this alike.
+_ALIKE, _MOST_ALIKE = 0.4, 40
+# The ranks of the neighbours that show how crowded it is around a record.
+_CROWD = (20, 75)
+_KEY_WORDS, _LARGEST_BLOCK, _BY_KEYS = 6, 50, 5
+
+
+def candidates(records: Records, queries: Ints, is_linkage: bool, progress: Progress) -> tuple[Ints, Floats]:
+    """Pairs of a query and a record near it, and (records, 2): each query's cosines to its neighbours of two ranks."""
+    unit, keys, everyone = _affordable(records.unit), _keys(records), np.arange(len(records))
+    searches = [(queries, everyone, _NEIGHBORS, _MOST_ALIKE)]
+    if is_linkage:  # the last search of each record gives its crowd, which is in the other file
+        left, right = (np.flatnonzero(records.sides == side) for side in (0, 1))
+        searches = [(queries, everyone, 4, 4), *((np.intersect1d(own, queries), others, _ACROSS, _ACROSS) for own, others in ((left, right), (right, left)))]
+    pairs, crowd = [np.empty((0, 2), dtype=np.intp)], np.zeros((len(records), 2))
+    done, total = 0, sum(len(search[0]) for search in searches)
+    for own, others, few, most in searches:
+        by_trigram, by_key = unit[others].T.tocsr(), keys[others].T.tocsr()
+        for rows in (own[block] for block in row_blocks(len(own), 1, 20_000)):
+            progress("finding candidates", done, total)
+            row, found, cosine, rank = _best(unit[rows], by_trigram, _CROWD[-1] + 1)
+            kept = (rank <= few) | ((rank <= most) & (cosine > _ALIKE))
+            pairs.append(np.column_stack([rows[row[kept]], others[found[kept]]]))
+            crowd[rows], done = 0, done + len(rows)
+            for place, at in enumerate(_CROWD):
+                crowd[rows[row[rank == at]], place] = cosine[rank == at].clip(max=0.99)
+            row, found, _, _ = _best(keys[rows], by_key, _BY_KEYS + 1)
+            pairs.append(np.column_stack([rows[row], others[found]]))
+        for points in _coordinates(records) if len(own) else ():
+            found = nearest(points[others], points[own], few + 1)[0]
+            pairs.append(np.column_stack([np.repeat(own, few + 1), others[found.ravel()]])[found.ravel() >= 0])
+    return np.vstack(pairs), crowd
+
+
+def _coordinates(records: Records) -> list[Any]:
+    """What has no spelling to index: encoded fields, and a table of nothing but numbers."""
+    is_numeric = len(records.numbers) == len(records.roles)
+    ranks = [np.nan_to_num(np.column_stack([own[0] for own in records.numbers.values()]), nan=0.5)] if is_numeric else []
+    return [*(points for points, _ in records.points.values()), *ranks]
+
+
+def _best(queries: Any, index: Any, count: int) -> tuple[Ints, Ints, Floats, Ints]:
+    """The row, the column, the value and the rank of the greatest products in each row."""
+    from sparse_dot_topn import sp_matmul_topn
+
+    if not queries.nnz or not index.nnz:
+        return (nothing := np.empty(0, dtype=np.intp)), nothing, np.empty(0), nothing
+    best = sp_matmul_topn(sparse.csr_matrix(queries), sparse.csr_matrix(index), count, sort=True, n_threads=thread_count())
+    rows = np.repeat(np.arange(best.shape[0]), np.diff(best.indptr))
+    return rows, best.indices, best.data, np.arange(best.nnz) - best.indptr[rows]
+
+
+def _affordable(matrix: Any) -> Any:
+    """Without its commonest columns. One that f rows hold costs f² multiplications."""
+    counts = np.bincount(matrix.indices, minlength=matrix.shape[1])
+    ordered = np.sort(counts)
+    limit = ordered[max(1, np.searchsorted(np.cumsum(ordered**2), _BUDGET * matrix.shape[0])) - 1]
+    return matrix[:, np.flatnonzero((counts > 0) & (counts <= limit))]
+
+
+def _keys(records: Records) -> Any:
+    """CSR (records, keys): a record's rarest words, alone and in pairs, where few other records have them too.
+
+    In a large table every trigram is common, but a surname together with a town is not.
+    """
+    words, count = records.words, len(records)
+    rows, frequency = np.repeat(np.arange(count), np.diff(words.matrix.indptr)), words.frequencies[words.matrix.indices]
+    rows, tokens, frequency = (each[frequency > 1] for each in (rows, words.matrix.indices, frequency))
+    order = np.lexsort((frequency, rows))
+    rank = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    rarest = np.full((count, _KEY_WORDS), -1)
+    rarest[rows[rank < _KEY_WORDS], rank[rank < _KEY_WORDS]] = tokens[order][rank < _KEY_WORDS]
+    first, second = np.triu_indices(_KEY_WORDS)
+    rows, places = np.nonzero(rarest[:, second] >= 0)
+    keys = rarest[rows, first[places]] * words.matrix.shape[1] + rarest[rows, second[places]]
+    _, keys, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    kept = (sizes[keys] > 1) & (sizes[keys] <= _LARGEST_BLOCK)
+    values = (sizes[keys[kept]] ** -0.5).astype(np.float32)
+    return _affordable(sparse.csr_array((values, (rows[kept], keys[kept])), (count, len(sizes) + 1)))

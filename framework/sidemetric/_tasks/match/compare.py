@@ -1,0 +1,134 @@
+"""How two records differ: distances from 0 to 1 in each field and in the whole, and how rare their agreement is."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sidemetric._support.blocks import row_blocks, threaded_products
+from sidemetric._support.linalg import row_norms_squared
+from sidemetric._support.sampling import random_pairs
+from sidemetric._support.spelling import edit_distances
+from sidemetric._support.types import Floats, Ints, Mask, Progress
+from sidemetric._tasks.match.records import Records
+
+#: The levels of a field's agreement.
+EQUAL, MISTYPED, SIMILAR, UNLIKE, DIFFERENT, MISSING = range(6)
+#: In place of a field's number, for a distance between whole records.
+WHOLE = -1
+# Neighbouring trigrams overlap, so each shared one counts as this much of an independent coincidence.
+_INDEPENDENT = 0.2
+
+
+@dataclass(frozen=True)
+class Compared:
+    """Pairs of records. `distances` is (pairs, measures), with NaN where a cell is missing; each measure has a field.
+
+    `levels` and `surprise` are (pairs, fields): the level of agreement, and −log of its chance between strangers.
+    `likeness` runs from 0, for the crowd around the two, to 1. A pair is `suspect` if it is what near misses look like.
+    """
+
+    pairs: Ints
+    distances: Any
+    fields: Ints
+    levels: Any
+    surprise: Any
+    likeness: Floats
+    suspect: Mask
+
+    def only(self, kept: Mask | Ints | slice) -> "Compared":
+        """Some of the pairs."""
+        return Compared(**{name: value if name == "fields" else value[kept] for name, value in vars(self).items()})
+
+
+def compare(records: Records, pairs: Ints, crowd: Floats, progress: Progress) -> Compared:
+    """Compare the pairs, a block at a time."""
+    strangers = _compared(records, random_pairs(np.arange(len(records)), 20_000, np.random.default_rng(0)), crowd)
+    counts = np.array([np.bincount(own, minlength=MISSING + 1) + 0.5 for own in strangers.levels.T])
+    counts[:, DIFFERENT] += 100  # for tables with few pairs
+    by_level = np.log(counts[:, :MISSING].sum(axis=1, keepdims=True) / counts).astype(np.float32)
+    by_level[:, [EQUAL, MISSING]] = 0  # an equal value has its own frequency
+    arrays = {name: np.empty((len(pairs), *own.shape[1:]), own.dtype) for name, own in vars(strangers).items()}
+    width = 1 + records.trigrams.matrix.nnz // len(records)
+    blocks = row_blocks(len(pairs), width, 2**20)
+    parts = threaded_products(lambda block: _compared(records, pairs[block], crowd), blocks)
+    for block, part in zip(blocks, parts, strict=True):
+        progress("comparing candidates", block.start, len(pairs))
+        np.maximum(part.surprise, by_level[np.arange(len(by_level)), part.levels], out=part.surprise)
+        for name in arrays.keys() - {"fields"}:
+            arrays[name][block] = getattr(part, name)
+    return Compared(**(arrays | {"fields": strangers.fields}))
+
+
+def _compared(records: Records, pairs: Ints, crowd: Floats) -> Compared:
+    (a, b), trigrams, words, most = pairs.T, records.trigrams, records.words, np.log(max(len(records), 100))
+    common = trigrams.shared(a, b)
+    cosine = _sums(common[0], records.unit.data[common[0].data - 1] * records.unit.data[common[1].data - 1])
+    # How much of each field is anywhere in the other record, which sees values that stray between columns.
+    found = [_share(trigrams.by_field(own, trigrams.weights**2), trigrams.sizes[rows]) for own, rows in zip(common, (a, b), strict=True)]
+    spelling = _INDEPENDENT * np.minimum(*(trigrams.by_field(own, trigrams.weights) for own in common))
+    common_words = words.shared(a, b)
+    found_words = [_share(words.by_field(own, words.weights**2), words.sizes[rows]) for own, rows in zip(common_words, (a, b), strict=True)]
+    same_words = common_words[0]
+    mass, sizes = _sums(same_words, words.weights[same_words.data - 1] ** 2), words.sizes.sum(axis=1)
+    same_words.data = records.code_weights[same_words.data - 1]
+    rival_codes = (records.rarest_codes[pairs].min(axis=1) - np.ravel(same_words.max(axis=1).toarray())).clip(0) / most
+    around = crowd[pairs].sum(axis=1) / np.maximum(1, (crowd[pairs] > 0).sum(axis=1))
+    whole = [1 - cosine, 1 - _share(mass, sizes[pairs].min(axis=1)), 1 - np.log1p(mass / most**2) / 2, rival_codes]
+    measures = [(WHOLE, each) for each in (*map(np.nan_to_num, whole), *around.T)]
+    levels, surprise, relatives = [], [], []
+    for place, role in enumerate(records.roles):
+        contained = np.fmax(found[0][:, place], found[1][:, place]), np.fmin(found[0][:, place], found[1][:, place])
+        own, level, rarity, edits = _field(records, place, pairs, contained)
+        if role.is_title:
+            own += [np.where(level == MISSING, np.nan, 1 - f(found_words[0][:, place], found_words[1][:, place])) for f in (np.fmax, np.fmin)]
+        measures += [(place, each) for each in own]
+        levels.append(level)
+        surprise.append(np.maximum(rarity, spelling[:, place]) * (level != MISSING))
+        if role.personal:
+            relatives.append(edits > 0.3 if role.personal == "born" else (edits > 0.55) & (contained[0] < 0.55))
+    fields, distances = zip(*measures, strict=True)
+    return Compared(
+        pairs,
+        np.column_stack(distances).astype(np.float32),
+        np.array(fields),
+        np.column_stack(levels).astype(np.int8),
+        np.column_stack(surprise).astype(np.float32),
+        (cosine - around[:, 1]) / (1 - around[:, 1]),
+        np.column_stack([rival_codes > 0.1, np.all(relatives, axis=0) if relatives else np.zeros(len(a), dtype=bool)]),
+    )
+
+
+def _field(records: Records, place: int, pairs: Ints, contained: tuple[Any, Any]) -> tuple[list[Any], Ints, Any, Any]:
+    """One field's distances, its level, the surprise of an equal value, and the share of characters that differ."""
+    role, (first, second), counts = records.roles[place], records.codes[place][pairs.T], records.counts[place]
+    filled, equal = (first > 0) & (second > 0), (first == second) & (first > 0)
+    # The pair's own two cells are not counted, since a match would put them there.
+    rarity = equal * np.log(max(len(records) - counts[0], 100) / (counts[first] - 1.5).clip(0.5))
+    distances = [~equal, 1 - rarity / np.log(2 * max(len(records), 100)), 1 - contained[1], 1 - contained[0]]
+    edits, mistyped, alike = np.where(filled, ~equal, np.nan), equal, np.sqrt(contained[0] * contained[1])
+    if role.kind in ("short", "number"):
+        steps, values, unequal = np.zeros(len(pairs)), records.values[place], filled & ~equal
+        steps[unequal], edits[unequal] = edit_distances(values[first[unequal]], values[second[unequal]])
+        mistyped, alike = (steps <= 1) & (edits < 0.5), np.fmax(alike, 0.85 - 1.4 * edits)
+        distances += [~mistyped, edits]
+    if role.kind == "number":
+        ranks, logarithms = np.abs(np.diff(records.numbers[place][:, pairs])[..., 0])
+        distances += [np.sqrt(ranks), 1 - np.exp(-2 * logarithms)]
+    distances = [np.where(filled, each, np.nan) for each in distances]
+    if role.name in records.points:
+        points, placed = records.points[role.name]
+        apart = row_norms_squared(points[pairs[:, 0]] - points[pairs[:, 1]])
+        filled, alike = placed[pairs].all(axis=1), np.fmax(alike, 1 - apart)
+        distances.append(np.where(filled, apart.clip(max=1), np.nan))
+    cases = [~filled, equal, mistyped | (alike > 0.8), alike > 0.5, alike > 0.25]
+    return distances, np.select(cases, [MISSING, EQUAL, MISTYPED, SIMILAR, UNLIKE], DIFFERENT), rarity, edits
+
+
+def _sums(pattern: Any, values: Any) -> Floats:
+    """The sum of the values in each row of a CSR pattern."""
+    return np.diff(np.concatenate([[0], np.cumsum(values, dtype=float)])[pattern.indptr])
+
+
+def _share(part: Any, whole: Any) -> Any:
+    return part / np.where(whole > 0, whole, np.nan)
