@@ -43,6 +43,7 @@ def describe(path, thing):
             sm.Field,
             sm.Comparison,
             sm.Evaluation,
+            sm.Matches,
         )
         yield path + ("" if made_by_core else signature(thing))
         ours = [base for base in thing.__mro__ if base.__module__.startswith("sidemetric")]

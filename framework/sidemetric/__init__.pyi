@@ -23,6 +23,7 @@ from ._model.adapter import Adapter as Adapter
 from ._model.metric import Metric as Metric
 from ._model.report import Report as Report
 from ._page.fit import write_page as write_page
+from ._page.match import write_match_page as write_match_page
 from ._page.predict import write_prediction_page as write_prediction_page
 from ._registry.hooks import hookimpl as hookimpl
 from ._registry.registry import Registry as Registry
@@ -51,5 +52,7 @@ from ._tasks.comparison import Comparison as Comparison
 from ._tasks.embed import embed as embed
 from ._tasks.index.index import Index as Index
 from ._tasks.load import load as load
+from ._tasks.match.matches import Matches as Matches
+from ._tasks.match.matches import match as match
 
 __version__: str

@@ -15,7 +15,7 @@ from sidemetric._cli.flags import Command, FileFlags
 #: Each command, and the first line of its docstring. The line stands here too so that --help imports no command.
 COMMANDS = {
     "demo": "See it work, with no files and no network.",
-    "ask": "Show pairs of items in the terminal, and save whether you call them the same.",
+    "ask": "Show pairs of records in the terminal, and save whether you call them the same.",
     "fit": "Learn a metric from items and side information. With none, save the starting distance.",
     "transform": "Embed items, so that plain distance is the learned one; or apply a search adapter.",
     "neighbors": "List each item's nearest items, by the learned distance.",
@@ -23,6 +23,7 @@ COMMANDS = {
     "like": "Rank the other items by how much they are like some examples.",
     "unusual": "List the items that have no good comparables, the most unusual first.",
     "index": "Save a model with its items, embedded once, or change such an index.",
+    "match": "Find the records that describe the same thing, in one file or across two.",
     "cluster": "Put the items in clusters by the learned distance, keeping the hints that say alike or different.",
     "evaluate": "Tell whether the side information helps.",
     "compare": "Run one problem on several solvers.",

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from sidemetric._cli.console import Console, command_line
-from sidemetric._cli.flags import Command, FileFlags, ItemsPath, JobFlags
+from sidemetric._cli.flags import Command, RecordFlags
 from sidemetric._support.errors import InputError, counted
 
 
@@ -17,27 +17,19 @@ def _has_terminal() -> bool:
 
 
 @dataclass(frozen=True, kw_only=True)
-class AskCommand(Command, FileFlags):
-    """Show pairs of items in the terminal, and save whether you call them the same.
+class AskCommand(Command, RecordFlags):
+    """Show pairs of records in the terminal, and save whether you call them the same.
 
-    Keys: s same, d different, k skip, u undo, q quit. Each answer is saved at once, and a later run resumes. Now and
-    then it learns from the answers, and says whether more are still helping.
+    It asks about the pairs that `match` is least sure of, learns from the answers, and says when more have stopped
+    helping. Keys: s same, d different, k skip, u undo, q quit. Each answer is saved at once, and a later run resumes.
 
     \b
     Examples:
-      sidemetric ask items.csv --id name -o pairs.csv
-      sidemetric fit items.csv --id name -c pairs=pairs.csv -o model.npz
+      sidemetric ask ours.csv theirs.csv --id sku -o pairs.csv
+      sidemetric match ours.csv theirs.csv --id sku -c pairs=pairs.csv -o entities.csv
     """
 
-    items: ItemsPath
     output: Annotated[str, typer.Option("--output", "-o", metavar="PAIRS.csv", help="The file of answers to add to.")]
-    columns: Annotated[
-        list[str] | None, typer.Option(metavar="A,B", help="The columns to show and learn from; * is a wildcard.")
-    ] = None
-    exclude: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Columns to leave out.")] = None
-    encode: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN=KIND", help="One column's encoder, as for `fit`. Repeatable.")
-    ] = None
     seed: Annotated[
         int, typer.Option("--random-state", "--seed", min=0, metavar="N", help="Seeds every random draw.")
     ] = 0
@@ -46,17 +38,11 @@ class AskCommand(Command, FileFlags):
         self._check()
         from sidemetric._cli.asking.answers import AnswerFile
         from sidemetric._cli.asking.interview import Interview
-        from sidemetric._cli.job import Job
-        from sidemetric._learn.options import Options
-        from sidemetric._learn.task import Data
+        from sidemetric._cli.records import RecordFiles
 
-        flags = JobFlags(**{each.name: vars(self)[each.name] for each in fields(JobFlags) if each.name in vars(self)})
-        job = Job(flags, console, needs_hints=False).read()
-        file = AnswerFile(self.output, job.items.file.names)
-        before = len(file.answers)
-        console.progress("finding likely matches", 0, None)
-        with job.items.placing():
-            interview = Interview(Data.of(job.X, Options.of(job.options)), job.items, file)
+        records = RecordFiles(self, console)
+        file = AnswerFile(self.output, records.names)
+        before, interview = len(file.answers), Interview(records, file, self.seed, console.progress)
         console.end_progress()
         try:
             interview.run()
@@ -69,7 +55,7 @@ class AskCommand(Command, FileFlags):
         if interview.trend is not None:
             console.say(f"Trend     {interview.trend}")
         if count:
-            console.say(f"Next      {self._fit_command(flags)}")
+            console.say(f"Next      {self._match_command()}")
         trend = interview.trend and {**asdict(interview.trend), "helping": interview.trend.helping}
         counts = {"answers": count, "same": same, "added": count - before, "skipped": interview.skipped}
         console.show("", {"output": self.output, **counts, "trend": trend})
@@ -81,8 +67,8 @@ class AskCommand(Command, FileFlags):
             os.path.exists(self.output) and not (os.path.isfile(self.output) or os.path.isdir(self.output))
         ):
             raise InputError(f"-o {self.output}: ask keeps its answers in a .csv or .tsv file, such as pairs.csv")
-        check_output(self.output, [self.items])
-        if self.items == "-":
+        check_output(self.output, [self.items, self.right])
+        if "-" in (self.items, self.right):
             raise InputError("ask reads your keys from standard input, so give the items as a file")
         if self.missing == "drop" or self.scheduler is not None:
             raise InputError("ask shows every row, on one machine; leave --missing drop and --scheduler out")
@@ -92,12 +78,14 @@ class AskCommand(Command, FileFlags):
                 "pairs yourself as a CSV file with the columns a, b, same"
             )
 
-    def _fit_command(self, flags: JobFlags) -> str:
-        words, usual = ["sidemetric", "fit", self.items], JobFlags(items=self.items)
-        for name in (field.name for field in fields(flags)):
-            if (value := getattr(flags, name)) != getattr(usual, name):
+    def _match_command(self) -> str:
+        words = ["sidemetric", "match", *filter(None, (self.items, self.right))]
+        for name in (each.name for each in fields(RecordFlags) if each.name not in ("items", "right")):
+            if isinstance(value := getattr(self, name), bool):
+                words.append("--one-to-one" if value else "--many-to-many")
+            elif value is not None:
                 for each in value if isinstance(value, list) else [value]:
                     words += ["--" + name.replace("_", "-"), str(each)]
         if self.id is None and self.first_row is None:
             words += ["--first-row", "0"]
-        return command_line([*words, "-c", f"pairs={self.output}", "-o", "model.npz", "--html", "report.html"])
+        return command_line([*words, "-c", f"pairs={self.output}", "-o", "entities.csv", "--html", "report.html"])

@@ -205,3 +205,27 @@ class JobFlags(LearnFlags, FileFlags, HintFlags):
     """The items and the hints that `fit`, `evaluate` and `compare` learn from."""
 
     items: ItemsPath
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordFlags(FileFlags):
+    """The records that `match` and `ask` compare. With two files, --id may name each one's column, as in id=key."""
+
+    items: Annotated[str, Argument(metavar="LEFT", help="One row for each record, as for `fit`.")]
+    right: Annotated[str | None, Argument(metavar="[RIGHT]", help="A second file, to link to the first.")] = None
+    columns: Annotated[list[str] | None, Option(metavar="A,B", help="Compare only these columns; * is a wildcard.")] = (
+        None
+    )
+    exclude: Annotated[list[str] | None, Option(metavar="A,B", help="Columns to keep, but not compare.")] = None
+    pair: Annotated[
+        list[str] | None,
+        Option(metavar="A=B", help="A column of LEFT and its partner in RIGHT; first+last=name joins two. Repeatable."),
+    ] = None
+    encode: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN=KIND", help="An encoder that counts beside the spelling, as in title=sentence."),
+    ] = None
+    one_to_one: Annotated[
+        bool | None,
+        Option("--one-to-one/--many-to-many", help="Whether neither file has duplicates; found if not given."),
+    ] = None

@@ -17,7 +17,7 @@ from sidemetric._data.files.write import write_table
 from sidemetric._data.table.item_names import ItemNames
 from sidemetric._data.table.source import SourceTable
 from sidemetric._support.errors import InputError, listed
-from sidemetric._tasks.questions import Answer
+from sidemetric._tasks.match.questions import Answer
 
 _WORDS = ["different", "same"]
 # A lock is held for milliseconds, so one this old was left by a run that was killed.

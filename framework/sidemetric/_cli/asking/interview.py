@@ -7,44 +7,45 @@ import warnings
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
-from functools import cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import rich.console
 import typer
 from rich.control import Control
 
+import sidemetric as sm
 from sidemetric._cli.asking.answers import AnswerFile
 from sidemetric._cli.asking.screen import frame
-from sidemetric._cli.items import FileItems
-from sidemetric._learn.task import Data
-from sidemetric._support.errors import SidemetricError, counted
-from sidemetric._tasks.questions import FEWEST, Answer, Trend, enough, near_pairs, next_pair, trend
+from sidemetric._cli.records import RecordFiles
+from sidemetric._data.typed.cells import as_text
+from sidemetric._support.errors import SidemetricError, SidemetricWarning, counted
+from sidemetric._support.types import Ints, Progress
+from sidemetric._tasks.match.matches import result_of, table_of
+from sidemetric._tasks.match.questions import Answer, Trend, least_sure, next_pair
 
 _VERDICTS = {"s": True, "y": True, "d": False, "n": False}
-# It learns again after this many answers, or after a tenth more of them.
-_EVERY = 10
+# It learns again after this many answers, or after a tenth more of them. A trend is over the latest third, or more.
+_EVERY, _FEWEST_LATEST = 10, 20
 
 
 class Interview:
-    """Asks about the rows of `data`, which are all those of `items`."""
+    """Asks about the rows of some files. `progress` is that of the first match, before any question."""
 
-    def __init__(self, data: Data, items: FileItems, file: AnswerFile) -> None:
-        self._data, self._items, self._file = (
-            Data(data.features, replace(data.options, progress=self._check)),
-            items,
-            file,
-        )
-        self._rng = np.random.default_rng([data.options.random_state, len(file.answers)])
+    def __init__(self, records: RecordFiles, file: AnswerFile, seed: int, progress: Progress) -> None:
+        self._records, self._file, self._rng = records, file, np.random.default_rng([seed, len(file.answers)])
         self._terminal = rich.console.Console(stderr=True, force_terminal=True)
-        self._cells = cache(lambda heading: items.file.sheet[heading].text())
         # Each skipped pair, after the number of answers that there were then.
         self._skipped: list[tuple[int, tuple[int, int]]] = []
-        self._page, self._last, self._learned_from, self._status = 0, "", 0, ""
+        self._page, self._last, self._learned_from, self._status = 0, "", len(file.answers), ""
         self._over, self._drawing = threading.Event(), threading.RLock()
-        self._near = near_pairs(self._data, file.answers)
+        # The entities that were found after each number of answers.
+        self._history: dict[int, Ints] = {}
+        with warnings.catch_warnings(action="ignore", category=SidemetricWarning):
+            matches = self._match(file.answers, progress)
+        hidden = [name for name, why in matches.report.left_out.items() if why in ("excluded", "ignored")]
+        self._table = table_of(result_of(matches)).drop(columns=hidden, errors="ignore")
         self.trend: Trend | None = None
         #: The pair in question; None once every pair has come up.
         self.pair = self._next()
@@ -63,7 +64,7 @@ class Interview:
                 if learning is not None and learning.done():
                     learning.result()  # which raises a fault of the other thread here
                     learning = None
-                if due and learning is None and enough(answers):
+                if due and learning is None:
                     self._learned_from, learning = len(answers), pool.submit(self._learn, answers)
                 self._draw()
                 try:
@@ -92,19 +93,30 @@ class Interview:
 
     def _next(self) -> tuple[int, int] | None:
         skipped = [pair for _, pair in self._skipped]
-        return next_pair(self._near, self._file.answers, skipped, len(self._data.rows), self._rng)
+        return next_pair(self._best, self._file.answers, skipped, list(map(len, self._records.tables)), self._rng)
 
     def _check(self, *_: object) -> None:
         if self._over.is_set():
             raise CancelledError
 
+    def _match(self, answers: list[Answer], progress: Progress) -> sm.Matches:
+        same, different = ([each[:2] for each in answers if each.same == verdict] for verdict in (True, False))
+        hints = [sm.constraint("pairs", same, different)] if answers else []
+        matches = sm.match(*self._records.tables, hints=hints, progress=progress, **self._records.options)
+        scored = result_of(matches).scored
+        self._best, self._history[len(answers)] = scored.pairs[least_sure(scored)], matches.entities
+        return matches
+
     def _learn(self, answers: list[Answer]) -> None:
         try:
-            self.trend = trend(self._data, answers) or self.trend
-            self._status = str(self.trend or "")
-            self._draw()
-            self._check()
-            self._near = near_pairs(self._data, answers)
+            entities, most = (
+                self._match(answers, self._check).entities,
+                len(answers) - max(_FEWEST_LATEST, len(answers) // 3),
+            )
+            if earlier := [count for count in self._history if count <= most]:
+                self.trend = Trend.between(self._history[max(earlier)], entities, answers, len(answers) - max(earlier))
+                self._status = str(self.trend)
+                self._draw()
         except SidemetricError as error:
             self._status = f"Could not learn from the answers so far: {error}"
             self._draw()
@@ -113,12 +125,12 @@ class Interview:
         with self._drawing:
             if self._over.is_set() or self.pair is None:
                 return
-            items, answers, pair = self._items, self._file.answers, self.pair
-            names = [f"{items.index.name or 'row'} {items.index[row]}" for row in pair]
-            lines = [(name, self._cells(name)[pair[0]], self._cells(name)[pair[1]]) for name in items.columns]
+            answers, rows = self._file.answers, self._table.iloc[list(self.pair)]
+            names = [f"{rows.index.name or 'id'} {label}" for label in rows.index]
+            lines = [(name, _text(own.iloc[0]), _text(own.iloc[1])) for name, own in rows.items()]
             same = sum(each.same for each in answers)
             tally = f"{counted(len(answers), 'answer')}: {same:,} same, {len(answers) - same:,} different. {self._last}"
-            status = self._status or "Learning..." if enough(answers) else f"It learns once it has {FEWEST} of each."
+            status = self._status or f"After {_FEWEST_LATEST} answers it will say whether they are helping."
             with self._terminal:  # which writes it all at once
                 self._terminal.control(Control.home(), Control.clear())
                 self._terminal.print(
@@ -139,3 +151,7 @@ class Interview:
                 with self._drawing, suppress(OSError):
                     self._over.set()
                     self._terminal.set_alt_screen(False)
+
+
+def _text(cell: Any) -> str:
+    return "" if pd.isna(cell) is True else as_text(cell)

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from sidemetric._data.typed.cells import breakage, moment, tidy
-from sidemetric._support.errors import did_you_mean
+from sidemetric._support.errors import InputError, did_you_mean
 from sidemetric._support.types import Ints
 
 # Whole numbers are also saved as 7.0 or 7.000000e+00. 7,000 and 7.000 may be thousands, so they are left unknown.
@@ -69,10 +69,18 @@ class ItemNames:
         row = number - (self.first or 0)
         return row if 0 <= row < self.count else -1
 
-    def positions(self, cells: Sequence[str]) -> Ints:
-        """`position` for many cells."""
+    def positions(self, cells: Sequence[str], place: int | None = None) -> Ints:
+        """`position` for many cells, which may be in this `place` of a pair."""
         known = {cell: self.position(cell) for cell in set(cells)}
         return np.fromiter(map(known.__getitem__, cells), dtype=np.intp, count=len(cells))
+
+    def refuse_doubtful(self, cells: set[str], source: str) -> None:
+        """Numbers that are valid rows may still be ids, and would then name the wrong items without a sign."""
+        if self.ids is None and self.first is None and (heading := self.rival(cells)) is not None:
+            raise InputError(
+                f"{source}: its numbers could be row numbers from 0, or the ids in column {heading!r} of the "
+                f"items; pass --id {heading!r} if they are ids, or --first-row 0 if they are row numbers"
+            )
 
     def why_unknown(self, cell: str, column: Sequence[str]) -> str:
         """Say why `cell`, one of `column`, names no item."""
@@ -96,3 +104,42 @@ class ItemNames:
         if len(ids) > _MOST_COMPARED:
             ids = [name for name in ids if name[:3] == cell[:3] and name[-1:] == cell[-1:]][:_MOST_COMPARED]
         return did_you_mean(cell, ids)
+
+
+class LinkedNames(ItemNames):
+    """The names of two files' items, one file after the other.
+
+    Where the files share names, a pair's first item is of the left file and its second of the right. Any item may
+    also be named with its side, as left:7 or right:7.
+    """
+
+    def __init__(self, left: ItemNames, right: ItemNames) -> None:
+        self._files = {"left": (left, 0), "right": (right, left.count)}
+        ours, theirs = (list(map(own.name, range(own.count))) for own in (left, right))
+        self._collide = not set(ours).isdisjoint(theirs)
+        super().__init__(left.count + right.count, ours + theirs, heading=left.heading)
+
+    def _found(self, cell: str, place: int | None = None) -> list[int]:
+        side, _, rest = cell.partition(":")
+        if side in self._files:
+            sides, cell = [side], rest
+        else:
+            sides = list(self._files) if place is None or not self._collide else [list(self._files)[place]]
+        return [start + row for own, start in map(self._files.__getitem__, sides) if (row := own.position(cell)) >= 0]
+
+    def position(self, cell: str) -> int:
+        return next(iter(self._found(cell)), -1)
+
+    def positions(self, cells: Sequence[str], place: int | None = None) -> Ints:
+        known = {cell: found[0] if len(found := self._found(cell, place)) == 1 else -1 for cell in set(cells)}
+        if place is not None and min(known.values(), default=-1) >= 0:
+            list(self._files.values())[place][0].refuse_doubtful(set(known), "the file of hints")
+        return np.fromiter(map(known.__getitem__, cells), dtype=np.intp, count=len(cells))
+
+    def why_unknown(self, cell: str, column: Sequence[str]) -> str:
+        if len(found := self._found(cell)) > 1:
+            return f"both files have an item {cell!r}; write left:{cell} or right:{cell}"
+        if found:
+            return f"{cell!r} is of the other file. As the two share names, name the left file's item first"
+        left = self._files["left"][0]
+        return (left if left.ids is None else super()).why_unknown(cell, column)

@@ -11,7 +11,7 @@ from sidemetric._data.table.item_names import ItemNames
 from sidemetric._data.table.table import Table
 from sidemetric._data.typed import numbers
 from sidemetric._data.typed.cells import Cells
-from sidemetric._support.errors import InputError, listed
+from sidemetric._support.errors import listed
 from sidemetric._support.types import Floats, Ints
 
 
@@ -74,14 +74,9 @@ class SourceTable(Table):
         ]
 
     def refuse_doubtful_numbers(self) -> None:
-        """Numbers that are valid rows may still be ids, and would then name the wrong items without a sign."""
-        if self.names.ids is not None or self.names.first is not None or not self._named:
-            return
-        if (heading := self.names.rival(set(map(str, np.unique(np.concatenate(self._named)).tolist())))) is not None:
-            raise InputError(
-                f"{self.source}: its numbers could be row numbers from 0, or the ids in column {heading!r} of the "
-                f"items; pass --id {heading!r} if they are ids, or --first-row 0 if they are row numbers"
-            )
+        """`ItemNames.refuse_doubtful`, for the items that the plugin has read."""
+        if self.names.ids is None and self._named:
+            self.names.refuse_doubtful(set(map(str, np.unique(np.concatenate(self._named)).tolist())), self.source)
 
     def narrowed(self, headings: Iterable[str]) -> Self:
         """Just these columns, with one row for each item."""

@@ -153,7 +153,8 @@ class Table:
 
     def rows(self, *columns: str | int) -> Ints:
         """The positions of the items that columns name: shape (len(table),) for one, else (len(table), columns)."""
-        rows = [self._rows(self._heading(column), str(column)) for column in columns]
+        places = (0, 1) if len(columns) == 2 else [None] * len(columns)
+        rows = [self._rows(self._heading(each), str(each), place) for each, place in zip(columns, places, strict=True)]
         return rows[0] if len(rows) == 1 else np.column_stack(rows)
 
     def square(self) -> tuple[Ints, Floats] | None:
@@ -208,9 +209,9 @@ class Table:
         cells = [*self._cells[heading].text(), ""]
         return [cells[index] for index in self._order.tolist()]
 
-    def _rows(self, heading: str, role: str) -> Ints:
+    def _rows(self, heading: str, role: str, place: int | None = None) -> Ints:
         cells = self._text(heading)
-        rows = self._items.positions(cells)
+        rows = self._items.positions(cells, place)
         for index in np.flatnonzero(rows < 0)[:1]:
             fault = self._items.why_unknown(cells[index], cells)
             guessed = self._header and role in self._headings and find_heading(role, [heading]) is None

@@ -26,7 +26,13 @@ def candidates(records: Records, queries: Ints, is_linkage: bool, progress: Prog
     searches = [(queries, everyone, _NEIGHBORS, _MOST_ALIKE)]
     if is_linkage:  # the last search of each record gives its crowd, which is in the other file
         left, right = (np.flatnonzero(records.sides == side) for side in (0, 1))
-        searches = [(queries, everyone, 4, 4), *((np.intersect1d(own, queries), others, _ACROSS, _ACROSS) for own, others in ((left, right), (right, left)))]
+        searches = [
+            (queries, everyone, 4, 4),
+            *(
+                (np.intersect1d(own, queries), others, _ACROSS, _ACROSS)
+                for own, others in ((left, right), (right, left))
+            ),
+        ]
     pairs, crowd = [np.empty((0, 2), dtype=np.intp)], np.zeros((len(records), 2))
     done, total = 0, sum(len(search[0]) for search in searches)
     for own, others, few, most in searches:
@@ -50,7 +56,9 @@ def candidates(records: Records, queries: Ints, is_linkage: bool, progress: Prog
 def _coordinates(records: Records) -> list[Any]:
     """What has no spelling to index: encoded fields, and a table of nothing but numbers."""
     is_numeric = len(records.numbers) == len(records.roles)
-    ranks = [np.nan_to_num(np.column_stack([own[0] for own in records.numbers.values()]), nan=0.5)] if is_numeric else []
+    ranks = (
+        [np.nan_to_num(np.column_stack([own[0] for own in records.numbers.values()]), nan=0.5)] if is_numeric else []
+    )
     return [*(points for points, _ in records.points.values()), *ranks]
 
 
@@ -60,7 +68,9 @@ def _best(queries: Any, index: Any, count: int) -> tuple[Ints, Ints, Floats, Int
 
     if not queries.nnz or not index.nnz:
         return (nothing := np.empty(0, dtype=np.intp)), nothing, np.empty(0), nothing
-    best = sp_matmul_topn(sparse.csr_matrix(queries), sparse.csr_matrix(index), count, sort=True, n_threads=thread_count())
+    best = sp_matmul_topn(
+        sparse.csr_matrix(queries), sparse.csr_matrix(index), count, sort=True, n_threads=thread_count()
+    )
     rows = np.repeat(np.arange(best.shape[0]), np.diff(best.indptr))
     return rows, best.indices, best.data, np.arange(best.nnz) - best.indptr[rows]
 

@@ -40,7 +40,9 @@ def _text(field: Field, reading: Mapping[str, Any]) -> Any:
     if field.kind != "number":
         return np.array(list(map(_plain, levels)), dtype=object)[which]
     amounts = numbers.amounts(levels, reading).tolist()
-    cells = [_plain(cell) if amount != amount else as_text(amount) for cell, amount in zip(levels, amounts, strict=True)]
+    cells = [
+        _plain(cell) if amount != amount else as_text(amount) for cell, amount in zip(levels, amounts, strict=True)
+    ]
     return np.array(cells, dtype=object)[which]
 
 
@@ -54,9 +56,10 @@ def _plain(cell: str) -> str:
 
 
 def names_rows(filled: list[Any], kinds: set[str]) -> bool:
-    """Whether a column, given as its filled cells in each file, only numbers the rows. Equal cells are then no sign of a match.
+    """Whether a column, given as its filled cells in each file, only numbers the rows.
 
-    Such ids are close together, or never repeat. A passport number or a barcode is neither.
+    Equal cells are then no sign of a match. Such ids are close together, or never repeat.
+    A passport number or a barcode is neither.
     """
     if "id" in kinds and pd.concat(filled).is_unique:
         return True

@@ -65,10 +65,16 @@ def _compared(records: Records, pairs: Ints, crowd: Floats) -> Compared:
     common = trigrams.shared(a, b)
     cosine = _sums(common[0], records.unit.data[common[0].data - 1] * records.unit.data[common[1].data - 1])
     # How much of each field is anywhere in the other record, which sees values that stray between columns.
-    found = [_share(trigrams.by_field(own, trigrams.weights**2), trigrams.sizes[rows]) for own, rows in zip(common, (a, b), strict=True)]
+    found = [
+        _share(trigrams.by_field(own, trigrams.weights**2), trigrams.sizes[rows])
+        for own, rows in zip(common, (a, b), strict=True)
+    ]
     spelling = _INDEPENDENT * np.minimum(*(trigrams.by_field(own, trigrams.weights) for own in common))
     common_words = words.shared(a, b)
-    found_words = [_share(words.by_field(own, words.weights**2), words.sizes[rows]) for own, rows in zip(common_words, (a, b), strict=True)]
+    found_words = [
+        _share(words.by_field(own, words.weights**2), words.sizes[rows])
+        for own, rows in zip(common_words, (a, b), strict=True)
+    ]
     same_words = common_words[0]
     mass, sizes = _sums(same_words, words.weights[same_words.data - 1] ** 2), words.sizes.sum(axis=1)
     same_words.data = records.code_weights[same_words.data - 1]
@@ -81,7 +87,10 @@ def _compared(records: Records, pairs: Ints, crowd: Floats) -> Compared:
         contained = np.fmax(found[0][:, place], found[1][:, place]), np.fmin(found[0][:, place], found[1][:, place])
         own, level, rarity, edits = _field(records, place, pairs, contained)
         if role.is_title:
-            own += [np.where(level == MISSING, np.nan, 1 - f(found_words[0][:, place], found_words[1][:, place])) for f in (np.fmax, np.fmin)]
+            own += [
+                np.where(level == MISSING, np.nan, 1 - f(found_words[0][:, place], found_words[1][:, place]))
+                for f in (np.fmax, np.fmin)
+            ]
         measures += [(place, each) for each in own]
         levels.append(level)
         surprise.append(np.maximum(rarity, spelling[:, place]) * (level != MISSING))

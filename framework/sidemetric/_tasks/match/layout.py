@@ -47,12 +47,16 @@ class Layout:
         """A column of folded text for each field."""
         needed = [[name for names in own for name in names] for own in self.headings]
         tables = zip(stack.tables, stack.sides, strict=True)
-        return self.joined([read_cells(each[needed[side]], self.readings[side])[0] for each, side in tables], stack.sides)
+        return self.joined(
+            [read_cells(each[needed[side]], self.readings[side])[0] for each, side in tables], stack.sides
+        )
 
     def joined(self, cells: Sequence[Any], sides: Sequence[int]) -> Any:
         """The same, from the folded cells of each table."""
         parts = [
-            pd.DataFrame({role.name: _joined(own, names) for role, names in zip(self.roles, self.headings[side], strict=True)})
+            pd.DataFrame(
+                {role.name: _joined(own, names) for role, names in zip(self.roles, self.headings[side], strict=True)}
+            )
             for own, side in zip(cells, sides, strict=True)
         ]
         return pd.concat(parts, ignore_index=True)
@@ -60,7 +64,9 @@ class Layout:
     def points(self, stack: Stack) -> dict[str, tuple[Matrix, Any]]:
         """For each encoded field, the rows' coordinates, and which rows have a cell."""
         table = stack.frame(self.renamed) if self.metrics else None
-        return {name: (own.transform(table[[name]]), table[name].notna().to_numpy()) for name, own in self.metrics.items()}
+        return {
+            name: (own.transform(table[[name]]), table[name].notna().to_numpy()) for name, own in self.metrics.items()
+        }
 
 
 def lay_out(stack: Stack, columns: Any, exclude: Mapping[str, str], encode: Mapping[str, Any]) -> tuple[Layout, Any]:
@@ -91,8 +97,13 @@ def lay_out(stack: Stack, columns: Any, exclude: Mapping[str, str], encode: Mapp
         unpaired = [name for name in own if all(name not in pairing[side] for pairing in pairings)]
         left_out |= dict.fromkeys(unpaired, f"no clear partner in the {SIDES[1 - side]} table")
     if not roles:
-        cure = either("columns={'name': 'title'}", "--pair name=title") if stack.is_linkage else either("encode={'id': 'text'}", "--encode id=text")
-        raise InputError(f"no column can be compared: {listed(f'{k!r} ({why})' for k, why in left_out.items())}; name one, as in {cure}")
+        cure = (
+            either("columns={'name': 'title'}", "--pair name=title")
+            if stack.is_linkage
+            else either("encode={'id': 'text'}", "--encode id=text")
+        )
+        reasons = listed(f"{name!r} ({why})" for name, why in left_out.items())
+        raise InputError(f"no column can be compared: {reasons}; name one, as in {cure}")
     layout = Layout(roles, [list(own) for own in zip(*kept, strict=True)], list(readings), left_out)
     for name, encoder in encoders.items():
         layout.metrics[name] = learn(stack.frame(layout.renamed)[[name]], [], encode={name: encoder})
@@ -108,14 +119,18 @@ def _named(name: Any, tables: Sequence[Any], option: str) -> list[str]:
     """What each table that has this column calls it."""
     if not (found := [own for table in tables if (own := find_heading(str(name), table)) is not None]):
         known = list(dict.fromkeys(heading for table in tables for heading in table))
-        raise InputError(f"{option}: there is no column {name!r}{did_you_mean(name, known)}; there are {listed(known, 12)}")
+        raise InputError(
+            f"{option}: there is no column {name!r}{did_you_mean(name, known)}; there are {listed(known, 12)}"
+        )
     return found
 
 
 def _given(columns: Any, tables: Sequence[Any]) -> list[Pairing]:
     """The user's own pairings, checked."""
     if columns is not None and not (isinstance(columns, Mapping) and len(tables) == 2):
-        raise InputError("columns pairs the headings of two tables, as in {'name': 'title'}; to leave some out, pass exclude")
+        raise InputError(
+            "columns pairs the headings of two tables, as in {'name': 'title'}; to leave some out, pass exclude"
+        )
 
     def found(side: int, names: Any) -> list[str]:
         names = names if isinstance(names, list | tuple) and names else [names]

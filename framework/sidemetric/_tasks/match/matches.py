@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from sidemetric._convex.choice import as_solver
+from sidemetric._convex.choice import Fastest, as_solver
 from sidemetric._convex.solver import Solver
 from sidemetric._data.table.headings import find_heading
 from sidemetric._hints.constraint import Constraint
@@ -85,7 +85,7 @@ def match(
         raise InputError(f"{option('one_to_one')} is for two tables; give the second, or leave it out")
     if not isinstance(encode := {} if encode is None or encode == "auto" else encode, Mapping):
         raise InputError("encode names an encoder for each of some columns, as in {'title': 'sentence'}")
-    settings = Settings(one_to_one, float(threshold), as_solver(solver), progress or no_progress)
+    settings = Settings(one_to_one, float(threshold), _solver(solver), progress or no_progress)
     settings.progress("reading the records", 0, None)
     judged, labels = read_hints(hints, stack, one_of(rows_by, "rows_by", ("auto", "position", "label")))
     excluded = dict.fromkeys(exclude if pd.api.types.is_list_like(exclude) else [exclude], "excluded")
@@ -133,7 +133,7 @@ class Matches:
 
     @property
     def records(self) -> Any:
-        """The tables, stacked, after a column `entity` and, for two, `source`. A column of either name gains a ``_``."""
+        """The tables, stacked, after a column `entity` and, for two, `source`. Theirs of that name gains a ``_``."""
         stack = self._result.stack
         source = {"source": np.array(SIDES)[stack.side_of]} if stack.is_linkage else {}
         return _beside({"entity": self.entities, **source}, table_of(self._result))
@@ -150,11 +150,11 @@ class Matches:
 
     @property
     def bridges(self) -> Any:
-        """Each added `row` that has one `entity` and `also` matches another. The two may be one, but stay as they are."""
+        """Each added `row` that has one `entity` and `also` matches another. The two entities stay as they are."""
         return pd.DataFrame(self._result.bridges, columns=["row", "entity", "also"])
 
     def merged(self) -> Any:
-        """One row for each `entity`, with its number of `records`. Each cell is the commonest among those that are filled."""
+        """One row for each `entity`, with its number of `records`. Each cell is the commonest that is filled."""
         table = merged(self._result, table_of(self._result))
         return _beside({"entity": np.arange(len(table)), "records": np.bincount(self.entities)}, table)
 
@@ -174,7 +174,9 @@ class Matches:
         progress : callable, optional
         """
         result = self._result
-        is_one = isinstance(rows, pd.Series) or (isinstance(rows, Mapping) and not any(isinstance(v, list) for v in rows.values()))
+        is_one = isinstance(rows, pd.Series) or (
+            isinstance(rows, Mapping) and not any(isinstance(v, list) for v in rows.values())
+        )
         table = open_table(pd.DataFrame([rows]) if is_one else rows, "rows")
         sides = SIDES[: 1 + result.stack.is_linkage]
         lacking = {}
@@ -187,7 +189,9 @@ class Matches:
                 self._result = extended(result, stack, progress or no_progress)
                 return self
         fewest = min(lacking.values(), key=len)
-        raise InputError(f"the new rows lack columns that records are compared by: {listed(fewest)}; add them, even if empty")
+        raise InputError(
+            f"the new rows lack columns that records are compared by: {listed(fewest)}; add them, even if empty"
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file that `load` opens, atomically. It holds all the records."""
@@ -196,6 +200,11 @@ class Matches:
     @classmethod
     def _load(cls, path: str | os.PathLike[str]) -> Self:
         return cls(read_matches(path))
+
+
+def _solver(given: str | Solver) -> Solver:
+    """The links that it learns from are not exact, so by default the optimum need not be."""
+    return Fastest(tol=1e-3) if given == "auto" else as_solver(given)
 
 
 def result_of(matches: Any) -> Result:
@@ -219,4 +228,6 @@ def _described(result: Result, scored: Scored) -> Any:
     (a, b), table = scored.pairs.T, table_of(result).reset_index(drop=True)
     columns = {"a": a, "b": b, "probability": scored.chances, "matched": result.entities[a] == result.entities[b]}
     columns |= scored.reasons([role.name for role in result.layout.roles])
-    return pd.DataFrame(columns | {f"{name}_{end}": table[name].array.take(columns[end]) for name in table for end in "ab"})
+    return pd.DataFrame(
+        columns | {f"{name}_{end}": table[name].array.take(columns[end]) for name in table for end in "ab"}
+    )

@@ -13,7 +13,7 @@ from sidemetric._tasks.match.resolve import Result
 def merged(result: Result, table: Any) -> Any:
     """Each column's commonest true value in the entity. `table` is the stack, and a placeholder is no true value.
 
-    A tie goes to the left table, then to the value that is commoner overall, as a right spelling is, then to the longer.
+    A tie goes to the left table, then to the commoner value overall, as a right spelling is, then to the longer.
     """
     stack, layout, entities = result.stack, result.layout, result.entities
     records = Records(layout.cells(stack), layout.roles, {}, stack.side_of, np.zeros(len(stack), dtype=np.intp))

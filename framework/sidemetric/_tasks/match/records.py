@@ -84,7 +84,9 @@ class Records:
     `sides` says which file each row is from. Rows are copies if their cells, their `points` and their `keys` agree.
     """
 
-    def __init__(self, cells: Any, roles: Sequence[Role], points: dict[str, tuple[Matrix, Mask]], sides: Ints, keys: Ints) -> None:
+    def __init__(
+        self, cells: Any, roles: Sequence[Role], points: dict[str, tuple[Matrix, Mask]], sides: Ints, keys: Ints
+    ) -> None:
         self.roles = roles
         codes, values = zip(*(pd.factorize(cells[role.name], sort=True) for role in roles), strict=True)
         table = np.column_stack([sides, *codes, *(row_tags(each).view(np.intp) for each, _ in points.values()), keys])
@@ -102,7 +104,9 @@ class Records:
         }
         #: Each field's distinct values, which start with "", and (fields, records): the position of each cell there.
         self.values = [np.array(["", *filter(None, each)], dtype=object) for each in values]
-        self.codes = np.array([own[self.rows] + (len(new) - len(old)) for own, new, old in zip(codes, self.values, values, strict=True)])
+        self.codes = np.array(
+            [own[self.rows] + (len(new) - len(old)) for own, new, old in zip(codes, self.values, values, strict=True)]
+        )
         self.codes[self._placeholders()] = 0
 
     def __len__(self) -> int:

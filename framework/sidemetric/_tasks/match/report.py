@@ -60,7 +60,10 @@ class MatchReport:
         """Each label and its text."""
         entities = f"{self.entities:,} {'entity' if self.entities == 1 else 'entities'}"
         links = ", linked one to one" * self.one_to_one
-        yield "Found", f"{entities} in {counted(self.records, 'record')}{links}; {counted(self.doubtful, 'doubtful pair')}"
+        yield (
+            "Found",
+            f"{entities} in {counted(self.records, 'record')}{links}; {counted(self.doubtful, 'doubtful pair')}",
+        )
         yield "Trust", self.trust
         yield "Fields", listed(f"{name} {share:.0%}" for name, share in self.weights.items())
         if renamed := [f"{ours} = {theirs}" for ours, theirs in self.paired.items() if ours != theirs]:
@@ -74,9 +77,17 @@ class MatchReport:
         if not self.held_out:
             return f"Not measured: that takes at least {_FEWEST_JUDGED} judged pairs, and there are {self.judged}."
         found, wrong, missed = (self.held_out[name] for name in ("found", "wrong", "missed"))
-        right = "it matched none" if self.precision is None else f"{found:,} of its {found + wrong:,} matches were right (precision {self.precision:.0%})"
-        reach = "" if self.recall is None else f", and it found {found:,} of {found + missed:,} (recall {self.recall:.0%})"
-        one_sided = "" if wrong + self.held_out["apart"] else " None was judged different, so a wrong match could not show."
+        right = (
+            "it matched none"
+            if self.precision is None
+            else f"{found:,} of its {found + wrong:,} matches were right (precision {self.precision:.0%})"
+        )
+        reach = (
+            "" if self.recall is None else f", and it found {found:,} of {found + missed:,} (recall {self.recall:.0%})"
+        )
+        one_sided = (
+            "" if wrong + self.held_out["apart"] else " None was judged different, so a wrong match could not show."
+        )
         return f"On {counted(self.judged, 'held-out judged pair')}, {right}{reach}.{one_sided}"
 
     def __str__(self) -> str:
@@ -100,7 +111,9 @@ def chosen(trainer: Trainer, judged: Judged, threshold: float) -> tuple[Scorer, 
     plain = trainer.trained(nothing)
     unhinted = np.equal(*trainer.entities(plain[1], nothing, threshold)[pairs.T])
     right, ones = np.array([unhinted == same, hinted == same], dtype=float), np.ones(len(pairs))
-    if gains(ACCURACY, Observed(np.arange(len(pairs)), incidence(pairs, judged.count), ones, right, ones))[1][1].exceeds(2):
+    if gains(ACCURACY, Observed(np.arange(len(pairs)), incidence(pairs, judged.count), ones, right, ones))[1][
+        1
+    ].exceeds(2):
         return *plain, False, _tally(unhinted, same)
     return *trainer.trained(judged), True, _tally(hinted, same)
 
@@ -119,7 +132,7 @@ def field_weights(trainer: Trainer, scorer: Scorer, chances: Floats) -> dict[str
     compared, chances = trainer.compared.only(slice(None, None, step)), chances[::step]
     contrast = chances / (chances.sum() + 1e-12) - (1 - chances) / ((1 - chances).sum() + 1e-12)
     shares = (contrast @ scorer.chance.evidence(compared)).clip(1e-9)
-    if scorer.weights is not None and scorer.usual is not None:
+    if scorer.weights is not None:
         gaps = -(contrast @ filled_in(compared, scorer.usual, scorer.chance)) * scorer.weights.weights
         whole, *own = np.bincount(np.r_[compared.fields, np.arange(len(names)), WHOLE] - WHOLE, gaps).clip(1e-9)
         shares = own + whole * shares / shares.sum()

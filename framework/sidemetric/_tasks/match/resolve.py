@@ -52,8 +52,6 @@ class Settings:
     threshold: float
     solver: Solver
     progress: Progress
-    #: Whether to score held-out hints, which takes most of the time of learning.
-    measured: bool = True
 
 
 def resolve(stack: Stack, layout: Layout, cells: Any, of_rows: Judged, settings: Settings) -> Result:
@@ -70,11 +68,11 @@ def resolve(stack: Stack, layout: Layout, cells: Any, of_rows: Judged, settings:
     if stack.is_linkage and settings.one_to_one and (settings.one_to_one is True or trainer.seems_one_to_one(judged)):
         compared = compared.only(np.not_equal(*records.sides[compared.pairs.T]))
         trainer = replace(trainer, compared=compared, one_to_one=True)
-    scorer, chances, is_hinted, held_out = (
-        chosen(trainer, judged, threshold) if settings.measured else (*trainer.trained(judged), True, {})
-    )
+    scorer, chances, is_hinted, held_out = chosen(trainer, judged, threshold)
     said = judged.verdicts(compared.pairs)
-    chances = np.select([said > 0, said < 0], [1, 0], np.minimum(chances, records.copy_chances[compared.pairs].min(axis=1)))
+    chances = np.select(
+        [said > 0, said < 0], [1, 0], np.minimum(chances, records.copy_chances[compared.pairs].min(axis=1))
+    )
     entities = _numbered(trainer.entities(chances, judged, threshold), records, threshold, of_rows.keys > 0)
     scored = Scored.of(records, compared, chances, said)
     report = MatchReport(
@@ -83,13 +81,20 @@ def resolve(stack: Stack, layout: Layout, cells: Any, of_rows: Judged, settings:
         trainer.one_to_one,
         threshold,
         field_weights(trainer, scorer, chances),
-        {role.name: "+".join(own) for role, own in zip(layout.roles, layout.headings[-1], strict=True) if stack.is_linkage},
+        {
+            role.name: "+".join(own)
+            for role, own in zip(layout.roles, layout.headings[-1], strict=True)
+            if stack.is_linkage
+        },
         layout.left_out,
         int(np.sum(np.abs(scored.chances - 0.5) < 0.4)),
         int(np.count_nonzero(said)),
         is_hinted,
         held_out,
-        [" = ".join(names := _names(stack, chain)) + f", but {names[0]} and {names[-1]} differ" for chain in of_rows.contradictions()],
+        [
+            " = ".join(names := _names(stack, chain)) + f", but {names[0]} and {names[-1]} differ"
+            for chain in of_rows.contradictions()
+        ],
     )
     _warn(report)
     return Result(stack, layout, scorer, entities, scored, report, np.empty((0, 3), dtype=np.intp))
@@ -126,8 +131,14 @@ def extended(result: Result, stack: Stack, progress: Progress) -> Result:
     bridges = np.column_stack([rows, entities[rows], edges[:, 0]])[(votes > threshold) & (edges[:, 0] < count)]
     bridges = bridges[(bridges[:, 1] != bridges[:, 2]) & (bridges[:, 1] < count)]
     if len(bridges):
-        told = (f"{name} has entity {a} and also matches {b}" for name, (_, a, b) in zip(_names(stack, bridges[:, 0]), bridges, strict=True))
-        warn(f"new records join entities, which keep their numbers: {listed(told, 5)}; merge them yourself if they are one")
+        told = (
+            f"{name} has entity {a} and also matches {b}"
+            for name, (_, a, b) in zip(_names(stack, bridges[:, 0]), bridges, strict=True)
+        )
+        warn(
+            f"new records join entities, which keep their numbers: {listed(told, 5)}; "
+            "merge them yourself if they are one"
+        )
     scored = result.scored.joined(more.only(more.pairs[:, 1] >= old))
     return replace(result, stack=stack, entities=entities, scored=scored, bridges=np.vstack([result.bridges, bridges]))
 
@@ -135,7 +146,9 @@ def extended(result: Result, stack: Stack, progress: Progress) -> Result:
 def _records(stack: Stack, layout: Layout, cells: Any, keys: Ints) -> Records:
     characters = sum(int(cells[name].str.len().sum()) for name in cells)
     needed = len(cells) * (_FOR_RECORD + _FOR_FIELD * len(layout.roles)) + _FOR_CHARACTER * characters
-    require_memory(needed, f"matching {counted(len(cells), 'record')}", "leave out long columns, or match one region at a time")
+    require_memory(
+        needed, f"matching {counted(len(cells), 'record')}", "leave out long columns, or match one region at a time"
+    )
     return Records(cells, layout.roles, layout.points(stack), stack.side_of, keys)
 
 
@@ -162,9 +175,17 @@ def _names(stack: Stack, rows: Ints) -> list[str]:
 
 def _warn(report: MatchReport) -> None:
     if report.contradictions:
-        warn(f"the hints contradict each other: {'; '.join(report.contradictions[:5])}. What differs is kept apart; correct the mistaken hint")
+        warn(
+            f"the hints contradict each other: {'; '.join(report.contradictions[:5])}. "
+            "What differs is kept apart; correct the mistaken hint"
+        )
     if report.held_out and not report.learned_from_hints:
-        warn("held-out hints were matched worse when the others were learned from, so they are only kept; check them for mistakes")
+        warn(
+            "held-out hints were matched worse when the others were learned from, so they are only kept; "
+            "check them for mistakes"
+        )
     if not report.judged and report.doubtful > max(0.25 * (report.records - report.entities), 0.01 * report.records):
-        how = either("matches.questions() lists the best ones, to pass as hints", "run `sidemetric ask` on the same files")
+        how = either(
+            "matches.questions() lists the best ones, to pass as hints", "run `sidemetric ask` on the same files"
+        )
         warn(f"the evidence is thin for {counted(report.doubtful, 'pair')}; judge some before you merge: {how}")

@@ -39,7 +39,9 @@ class Scored:
         if not is_linkage:
             own = records.of_row[copies]
             levels = np.where(records.codes[:, own].T > 0, EQUAL, MISSING).astype(np.int8)
-            more = cls(np.column_stack([first[copies], copies]), records.copy_chances[own], levels, np.zeros(len(own), np.int8))
+            more = cls(
+                np.column_stack([first[copies], copies]), records.copy_chances[own], levels, np.zeros(len(own), np.int8)
+            )
             return found.joined(more)
         likely = found.only(found.chances > 0.05)
         ends = pd.DataFrame({"first": likely.pairs.ravel(), "end": np.arange(likely.pairs.size)})
@@ -61,7 +63,10 @@ class Scored:
     def reasons(self, names: list[str]) -> dict[str, Any]:
         """The fields that speak for each pair, and those that speak against it."""
         found = {}
-        for heading, chosen in (("for", self.levels <= SIMILAR), ("against", (self.levels > SIMILAR) & (self.levels != MISSING))):
+        for heading, chosen in (
+            ("for", self.levels <= SIMILAR),
+            ("against", (self.levels > SIMILAR) & (self.levels != MISSING)),
+        ):
             patterns, which = np.unique(np.packbits(chosen, axis=1), axis=0, return_inverse=True)
             fields = np.unpackbits(patterns, axis=1, count=len(names)).astype(bool)
             found[heading] = np.array([", ".join(np.array(names)[own]) for own in fields], dtype=object)[which.ravel()]

@@ -54,7 +54,7 @@ class Scorer:
     suspects: Mask
     one_to_one: bool
     #: The distance of a gap, by each measure.
-    usual: Floats | None = None
+    usual: Floats
     weights: Weights | None = None
     #: Roughly the share of records that have a match.
     share: float = 1.0
@@ -71,7 +71,8 @@ class Scorer:
 
     def own(self, compared: Compared) -> Floats:
         """The log-odds by the pair's own distances."""
-        assert self.weights is not None and self.usual is not None
+        if self.weights is None:
+            return self.cautious(compared)
         blocks = row_blocks(len(compared.pairs), len(self.usual), 2**20)
         parts = (self.weights.odds(filled_in(compared.only(block), self.usual, self.chance)) for block in blocks)
         return np.concatenate([np.empty(0), *parts])
@@ -134,5 +135,3 @@ def in_context(pairs: Ints, odds: Floats, count: int, one_to_one: bool) -> Float
     others = np.sort(graph.sum(axis=1)[pairs.T], axis=0) - chances
     shared = (graph @ graph)[tuple(pairs.T)] if len(pairs) else 0
     return -np.column_stack([odds / 5, *((2 * shared - others) / (others + 1)), np.tanh(ahead.max(axis=0) / 5)])
-
-

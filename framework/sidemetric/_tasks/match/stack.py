@@ -66,7 +66,9 @@ class Stack:
 
     def frame(self, renamed: Mapping[str, str]) -> Any:
         """All the rows and columns, with those of the right side `renamed`. No value changes, as 7 would to 7.0."""
-        parts = [each.rename(columns=renamed) if side else each for each, side in zip(self.tables, self.sides, strict=True)]
+        parts = [
+            each.rename(columns=renamed) if side else each for each, side in zip(self.tables, self.sides, strict=True)
+        ]
         kinds: dict[str, Any] = {}
         for name in dict.fromkeys(name for part in parts for name in part):
             first, *others = (part[name].dtype for part in parts if name in part)

@@ -54,7 +54,7 @@ class Trainer:
         for _ in range(5):
             chances = expit(np.minimum(by_likeness(alike, suspects), chance.odds(alike)))
             chance = Chance.fitted(alike, chances, chances.sum(), self._possible)
-        return Scorer(chance, suspects, self.one_to_one)
+        return Scorer(chance, suspects, self.one_to_one, self._usual)
 
     def trained(self, judged: Judged) -> tuple[Scorer, Floats]:
         """The scorer, and each pair's probability."""
