@@ -3,7 +3,9 @@
 import numpy as np
 import pandas as pd
 
-_SOUNDS = [first + vowel + last for first in "bdfghklmnprstvwz" for vowel in "aeiou" for last in ("", "l", "n", "r", "s")]
+_SOUNDS = [
+    first + vowel + last for first in "bdfghklmnprstvwz" for vowel in "aeiou" for last in ("", "l", "n", "r", "s")
+]
 
 
 def _names(rng, count, kinds, syllables):

@@ -37,7 +37,7 @@ class RecordFiles:
         others = [name for table in self.tables for name in table if wanted and name not in wanted]
         pairings = [self._pairing(text) for text in flags.pair or ()]
         named = {name for pairing in pairings for names in pairing for name in names}
-        encode = {}
+        encode: dict[str, str] = {}
         for names, _, kind in (text.partition("=") for text in flags.encode or () if text != "auto"):
             if not names or not kind:
                 raise InputError(f"--encode: cannot read {names!r}; write COLUMN=KIND, as in title=sentence")
@@ -70,7 +70,7 @@ class RecordFiles:
             found += [own for file in self.files if (own := file.sheet.heading(heading)) not in (None, file.id)]
         return [own or "index" for own in found]
 
-    def _pairing(self, text: str) -> tuple[tuple[str, ...], ...]:
+    def _pairing(self, text: str) -> Any:
         if len(self.files) == 1 or not all(text.partition("=")):
             raise InputError(f"--pair {text}: give two files, and a column of each, as in --pair first+last=name")
         sides = zip((file.sheet for file in self.files), text.split("=", 1), strict=True)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -65,7 +66,7 @@ def write_match_page(
     sure = np.flatnonzero(is_open & matched & (scored.chances >= 0.9) & scored.levels.any(axis=1))
     doubtful = np.flatnonzero(is_open & (np.abs(scored.chances - 0.5) < 0.4))
     bands = [["stated probability", "pairs", "matched"]]
-    for high, low in zip(_BANDS, _BANDS[1:], strict=False):
+    for high, low in pairwise(_BANDS):
         inside = is_open & (scored.chances > low) & (scored.chances <= high)
         bands.append([f"{low:.0%} to {high:.0%}", f"{inside.sum():,}", f"{matched[inside].sum():,}"])
     finding = (

@@ -142,4 +142,4 @@ class LinkedNames(ItemNames):
         if found:
             return f"{cell!r} is of the other file. As the two share names, name the left file's item first"
         left = self._files["left"][0]
-        return (left if left.ids is None else super()).why_unknown(cell, column)
+        return left.why_unknown(cell, column) if left.ids is None else super().why_unknown(cell, column)

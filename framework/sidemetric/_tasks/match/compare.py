@@ -18,6 +18,10 @@ EQUAL, MISTYPED, SIMILAR, UNLIKE, DIFFERENT, MISSING = range(6)
 WHOLE = -1
 # Neighbouring trigrams overlap, so each shared one counts as this much of an independent coincidence.
 _INDEPENDENT = 0.2
+# A name or a birthday is another person's if more than this share of it differs, and less is found anywhere else.
+_ANOTHER_PERSON = {"given": (0.55, 0.55), "full": (0.22, 0.8), "born": (0.3, np.inf)}
+# An encoded field makes two records alike only if they are this many times nearer than strangers, in squared distance.
+_NEAR = 5
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,8 @@ class Compared:
     """Pairs of records. `distances` is (pairs, measures), with NaN where a cell is missing; each measure has a field.
 
     `levels` and `surprise` are (pairs, fields): the level of agreement, and −log of its chance between strangers.
-    `likeness` runs from 0, for the crowd around the two, to 1. A pair is `suspect` if it is what near misses look like.
+    `likeness` runs from 0, for the crowd around the two, to 1. `suspect` is (pairs, 3), for what near misses look like:
+    rival model numbers, a difference in all that tells relatives apart, and a difference in any of that.
     """
 
     pairs: Ints
@@ -48,7 +53,7 @@ def compare(records: Records, pairs: Ints, crowd: Floats, progress: Progress) ->
     counts[:, DIFFERENT] += 100  # for tables with few pairs
     by_level = np.log(counts[:, :MISSING].sum(axis=1, keepdims=True) / counts).astype(np.float32)
     by_level[:, [EQUAL, MISSING]] = 0  # an equal value has its own frequency
-    arrays = {name: np.empty((len(pairs), *own.shape[1:]), own.dtype) for name, own in vars(strangers).items()}
+    arrays: Any = {name: np.empty((len(pairs), *own.shape[1:]), own.dtype) for name, own in vars(strangers).items()}
     width = 1 + records.trigrams.matrix.nnz // len(records)
     blocks = row_blocks(len(pairs), width, 2**20)
     parts = threaded_products(lambda block: _compared(records, pairs[block], crowd), blocks)
@@ -82,29 +87,30 @@ def _compared(records: Records, pairs: Ints, crowd: Floats) -> Compared:
     around = crowd[pairs].sum(axis=1) / np.maximum(1, (crowd[pairs] > 0).sum(axis=1))
     whole = [1 - cosine, 1 - _share(mass, sizes[pairs].min(axis=1)), 1 - np.log1p(mass / most**2) / 2, rival_codes]
     measures = [(WHOLE, each) for each in (*map(np.nan_to_num, whole), *around.T)]
-    levels, surprise, relatives = [], [], []
+    levels, surprise, relatives, likeness = [], [], [], (cosine - around[:, 1]) / (1 - around[:, 1])
     for place, role in enumerate(records.roles):
         contained = np.fmax(found[0][:, place], found[1][:, place]), np.fmin(found[0][:, place], found[1][:, place])
         own, level, rarity, edits = _field(records, place, pairs, contained)
         if role.is_title:
-            own += [
-                np.where(level == MISSING, np.nan, 1 - f(found_words[0][:, place], found_words[1][:, place]))
-                for f in (np.fmax, np.fmin)
-            ]
+            by_words = [1 - pick(*(each[:, place] for each in found_words)) for pick in (np.fmax, np.fmin)]
+            measures += [(place, np.where(level == MISSING, np.nan, each)) for each in by_words]
         measures += [(place, each) for each in own]
         levels.append(level)
         surprise.append(np.maximum(rarity, spelling[:, place]) * (level != MISSING))
         if role.personal:
-            relatives.append(edits > 0.3 if role.personal == "born" else (edits > 0.55) & (contained[0] < 0.55))
-    fields, distances = zip(*measures, strict=True)
+            least_edits, most_contained = _ANOTHER_PERSON[role.personal]
+            relatives.append((edits > least_edits) & (contained[0] < most_contained))
+        if role.name in records.points:
+            likeness = np.fmax(likeness, 1 - _NEAR * own[-1])
+    (fields, distances), differing = zip(*measures, strict=True), sum(relatives, np.zeros(len(pairs)))
     return Compared(
         pairs,
         np.column_stack(distances).astype(np.float32),
         np.array(fields),
         np.column_stack(levels).astype(np.int8),
         np.column_stack(surprise).astype(np.float32),
-        (cosine - around[:, 1]) / (1 - around[:, 1]),
-        np.column_stack([rival_codes > 0.1, np.all(relatives, axis=0) if relatives else np.zeros(len(a), dtype=bool)]),
+        likeness,
+        np.column_stack([rival_codes > 0.1, differing == max(1, len(relatives)), differing > 0]),
     )
 
 
@@ -130,11 +136,13 @@ def _field(records: Records, place: int, pairs: Ints, contained: tuple[Any, Any]
         apart = row_norms_squared(points[pairs[:, 0]] - points[pairs[:, 1]])
         filled, alike = placed[pairs].all(axis=1), np.fmax(alike, 1 - apart)
         distances.append(np.where(filled, apart.clip(max=1), np.nan))
+        # The share of strangers in a ball grows with its volume, in the few directions that real data spread over.
+        rarity = np.where(equal, rarity, -min(points.shape[1], 8) / 2 * np.log(apart.clip(1e-3, 1)))
     cases = [~filled, equal, mistyped | (alike > 0.8), alike > 0.5, alike > 0.25]
     return distances, np.select(cases, [MISSING, EQUAL, MISTYPED, SIMILAR, UNLIKE], DIFFERENT), rarity, edits
 
 
-def _sums(pattern: Any, values: Any) -> Floats:
+def _sums(pattern: Any, values: Any) -> Any:
     """The sum of the values in each row of a CSR pattern."""
     return np.diff(np.concatenate([[0], np.cumsum(values, dtype=float)])[pattern.indptr])
 

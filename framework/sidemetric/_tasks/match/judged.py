@@ -80,7 +80,7 @@ class Judged:
         """A number for each row, which is 0 unless it is judged. Copies count as one record only under one key."""
         is_judged = np.any([np.isin(np.arange(self.count), self.pairs), *(own >= 0 for own in self.classes)], axis=0)
         in_doubt = np.isin(self.chained, self.chained[self._contradicted])
-        return is_judged * (1 + np.where(in_doubt, self.count + np.arange(self.count), self.chained))
+        return np.where(is_judged, 1 + np.where(in_doubt, self.count + np.arange(self.count), self.chained), 0)
 
     def among(self, rows: Ints, of_row: Ints) -> "Judged":
         """For the records that these rows stand for, with each pair once and in order. "Different" beats "same"."""
@@ -97,7 +97,7 @@ class Judged:
 
     def verdicts(self, pairs: Ints) -> Ints:
         """For these pairs: 1 if the hints say or imply that they are the same, −1 if different, and otherwise 0."""
-        said = np.equal(*self.chained[pairs.T]).astype(np.int8)
+        said: Ints = np.equal(*self.chained[pairs.T]).astype(np.int8)
         for labels in self.classes:
             first, second = labels[pairs.T]
             said[(first != second) & (first >= 0) & (second >= 0)] = -1

@@ -20,8 +20,11 @@ from sidemetric._tasks.match.records import Role
 from sidemetric._tasks.match.stack import SIDES, Stack, free_heading
 
 _LONGEST_SHORT, _TITLE_SPACES = 30, 2.5
-_GIVEN = re.compile(r"(.* )?((first|given|fore|christian|f) ?names?|vorname|prénom|prenom|voornaam)|first|given")
-_BORN = re.compile(r"(.* )?(birth|born|dob|birth ?da(te|y)|geburtsdatum|naissance)( .*)?")
+_GIVEN = re.compile(
+    r"(.* )?((first|given|fore|christian|f) ?(names?|nm)|vorname|pr[eé]nom|voornaam|f[oö]rna(mn|vn))|first|given"
+)
+_NAME = re.compile(r"(.* )?((full|sur)?name|naam|nom|nome|nombre)( .*)?|customer|contact|person|patient|member")
+_BORN = re.compile(r"(.* )?(birth.*|born|[dy]ob|geburts.*|geboorte.*|naissance|nas?cimi?ento|nascita)( .*)?")
 
 
 @dataclass(frozen=True)
@@ -63,7 +66,7 @@ class Layout:
 
     def points(self, stack: Stack) -> dict[str, tuple[Matrix, Any]]:
         """For each encoded field, the rows' coordinates, and which rows have a cell."""
-        table = stack.frame(self.renamed) if self.metrics else None
+        table: Any = stack.frame(self.renamed) if self.metrics else None
         return {
             name: (own.transform(table[[name]]), table[name].notna().to_numpy()) for name, own in self.metrics.items()
         }
@@ -79,7 +82,7 @@ def lay_out(stack: Stack, columns: Any, exclude: Mapping[str, str], encode: Mapp
         raise InputError("every column is left out; keep at least one to compare the records by")
     cells, readings = zip(*map(read_cells, tables), strict=True)
     given = _given(columns, tables)
-    pairings: Sequence[Any] = pair_columns(*cells, given) if stack.is_linkage else [([name],) for name in cells[0]]
+    pairings: list[Any] = pair_columns(cells[0], cells[1], given) if cells[1:] else [([name],) for name in cells[0]]
     roles, kept, encoders = [], [], {}
     for pairing in pairings:
         kinds = {own[name]["kind"] for own, names in zip(readings, pairing, strict=True) for name in names}
@@ -103,7 +106,8 @@ def lay_out(stack: Stack, columns: Any, exclude: Mapping[str, str], encode: Mapp
             else either("encode={'id': 'text'}", "--encode id=text")
         )
         reasons = listed(f"{name!r} ({why})" for name, why in left_out.items())
-        raise InputError(f"no column can be compared: {reasons}; name one, as in {cure}")
+        cure = "give a table with some cells filled" if {*left_out.values()} == {"empty"} else f"name one, as in {cure}"
+        raise InputError(f"no column can be compared: {reasons}; {cure}")
     layout = Layout(roles, [list(own) for own in zip(*kept, strict=True)], list(readings), left_out)
     for name, encoder in encoders.items():
         layout.metrics[name] = learn(stack.frame(layout.renamed)[[name]], [], encode={name: encoder})
@@ -155,5 +159,7 @@ def _role(name: str, filled: Any, is_number: bool) -> Role:
     heading, size = " ".join(words(name)), filled.str.len().mean() if len(filled) else np.inf
     kind = "number" if is_number else "short" if size <= _LONGEST_SHORT else "long"
     is_born = _BORN.fullmatch(heading) and filled.str.contains(r"\d{4}").mean() > 0.5
-    personal = "given" if _GIVEN.fullmatch(heading) else "born" if is_born else ""
-    return Role(name, kind, bool(filled.str.count(" ").mean() >= _TITLE_SPACES), personal)
+    spaces, is_given = filled.str.count(" ").mean(), _GIVEN.fullmatch(" ".join(words(name.split("+")[0])))
+    is_full = (is_given or _NAME.fullmatch(heading)) and 0.8 < spaces < 2 and filled.str.contains(r"\d").mean() < 0.1
+    personal = "full" if is_full else "given" if is_given else "born" if is_born else ""
+    return Role(name, kind, bool(spaces >= _TITLE_SPACES), personal)

@@ -17,13 +17,14 @@ from sidemetric._support.display import card
 from sidemetric._support.errors import InputError, counted, listed
 from sidemetric._support.types import Ints, Progress, no_progress
 from sidemetric._support.wording import option
+from sidemetric._tasks.match.adding import extended
 from sidemetric._tasks.match.file import read_matches, write_matches
 from sidemetric._tasks.match.judged import read_hints
 from sidemetric._tasks.match.layout import lay_out
 from sidemetric._tasks.match.merging import merged
 from sidemetric._tasks.match.questions import least_sure
 from sidemetric._tasks.match.report import MatchReport
-from sidemetric._tasks.match.resolve import Result, Settings, extended, resolve
+from sidemetric._tasks.match.resolve import Result, Settings, resolve
 from sidemetric._tasks.match.scored import Scored
 from sidemetric._tasks.match.stack import SIDES, Stack, free_heading, open_table
 

@@ -37,7 +37,7 @@ def pair_columns(left: Any, right: Any, given: Sequence[Pairing]) -> list[Pairin
         if not (len(one) and len(other)):
             return 0.0
         # Any two columns of small numbers share them, so their headings must share a word too.
-        are_small = all(len(each) < 200 and each.index.str.fullmatch(r"-?[\d.]+").all() for each in (one, other))
+        are_small = all(each.index.str.fullmatch(r"-?\d{0,3}(\.\d+)?").all() for each in (one, other))
         if are_small and set(words(" ".join(ours))).isdisjoint(words(" ".join(theirs))):
             return 0.0
         return float(2 * pd.concat([one, other], axis=1, join="inner").min(axis=1).sum() / (one.sum() + other.sum()))

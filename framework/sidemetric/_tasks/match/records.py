@@ -32,7 +32,7 @@ class Role:
     kind: str
     #: Whether its cells are titles or descriptions, in which another number means another product or volume.
     is_title: bool = False
-    #: "given" for a given name and "born" for a date of birth, which tell the members of a household apart.
+    #: "given" or "full" for such a name, and "born" for a date of birth. These tell the members of a household apart.
     personal: str = ""
 
 

@@ -67,20 +67,21 @@ class Scorer:
 
     def cautious(self, compared: Compared) -> Floats:
         """The log-odds where there are too few matches to learn from."""
-        return np.minimum(by_likeness(compared, self.suspects, _VERY_ALIKE), self.chance.odds(compared)) / 2
+        suspects = self.suspects | [False, False, True]
+        return np.minimum(by_likeness(compared, suspects, _VERY_ALIKE), self.chance.odds(compared)) / 2
 
     def own(self, compared: Compared) -> Floats:
         """The log-odds by the pair's own distances."""
         if self.weights is None:
             return self.cautious(compared)
         blocks = row_blocks(len(compared.pairs), len(self.usual), 2**20)
-        parts = (self.weights.odds(filled_in(compared.only(block), self.usual, self.chance)) for block in blocks)
-        return np.concatenate([np.empty(0), *parts])
+        parts = [self.weights.odds(filled_in(compared.only(block), self.usual, self.chance)) for block in blocks]
+        return np.concatenate(parts) if parts else np.empty(0)
 
     def guarded(self, compared: Compared, odds: Floats) -> Floats:
         """Learned odds, lowered where matches are rare, where strangers could agree as well, and for suspects."""
         odds = np.minimum(odds + 0.7 * np.log(self.share), self.chance.odds(compared) + 5)
-        return np.where((compared.suspect & self.suspects).any(axis=1), np.minimum(odds, _RULED_OUT), odds)
+        return _unless_suspect(odds, compared, self.suspects)
 
     def doubting(self, chances: Floats) -> "Scorer":
         """Weights that were fitted to their own links are too sure, and the more so the more pairs are borderline."""
@@ -99,7 +100,10 @@ class Scorer:
 
 def by_likeness(compared: Compared, suspects: Mask, least: float = _ALIKE) -> Floats:
     """Log-odds that are even at this likeness."""
-    odds = 20 * (compared.likeness - least)
+    return _unless_suspect(20 * (compared.likeness - least), compared, suspects)
+
+
+def _unless_suspect(odds: Floats, compared: Compared, suspects: Mask) -> Floats:
     return np.where((compared.suspect & suspects).any(axis=1), np.minimum(odds, _RULED_OUT), odds)
 
 

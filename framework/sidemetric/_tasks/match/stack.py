@@ -64,6 +64,11 @@ class Stack:
             start += len(table)
         return labels[0].append(labels[1:])
 
+    def names(self, rows: Ints) -> list[str]:
+        """Rows as the user knows them."""
+        sides = [f"{SIDES[side]}:" * (not self.index.is_unique) for side in self.side_of[rows]]
+        return [f"{side}{label}" for side, label in zip(sides, self.index[rows], strict=True)]
+
     def frame(self, renamed: Mapping[str, str]) -> Any:
         """All the rows and columns, with those of the right side `renamed`. No value changes, as 7 would to 7.0."""
         parts = [

@@ -48,7 +48,7 @@ class Trainer:
     @cached_property
     def start(self) -> Scorer:
         """The chance model is fitted by expectation and maximisation, among pairs that are alike."""
-        compared, suspects = self.compared, np.array([not self.one_to_one, True])
+        compared, suspects = self.compared, np.array([not self.one_to_one, True, False])
         chance = Chance.fitted(compared, np.zeros(len(compared.pairs)), len(self.records) / 10, self._possible)
         alike = compared.only(by_likeness(compared, suspects) > -10)
         for _ in range(5):

@@ -1,0 +1,58 @@
+"""New records, matched against a result whose entities stay as they are."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from sidemetric._support.errors import listed, warn
+from sidemetric._support.types import Ints, Progress
+from sidemetric._tasks.match.grouping import Marks, group
+from sidemetric._tasks.match.resolve import Result, compared_with, records_of
+from sidemetric._tasks.match.scored import Scored
+from sidemetric._tasks.match.scoring import leads
+from sidemetric._tasks.match.stack import Stack
+
+# Under one-to-one links, the log-odds that a new record loses with a partner who is taken, or is its second choice.
+_TAKEN = 3
+
+
+def extended(result: Result, stack: Stack, progress: Progress) -> Result:
+    """With the stack's last table, whose rows join an entity or begin one. Two entities never become one."""
+    old, count, scorer = len(result.entities), int(result.entities.max() + 1), result.scorer
+    records = records_of(stack, result.layout, result.layout.cells(stack), np.zeros(len(stack), dtype=np.intp))
+    # Each old entity is a node, and so is each new record, which is numbered by its first row.
+    node_of_row = np.r_[result.entities, count + np.arange(len(stack) - old)]
+    node, threshold = node_of_row[records.rows], result.report.threshold
+    compared = compared_with(records, np.flatnonzero(node >= count), np.empty((0, 2), dtype=np.intp), progress)
+    if scorer.one_to_one:
+        compared = compared.only(np.not_equal(*records.sides[compared.pairs.T]))
+    odds, ends = scorer.alone(compared), np.sort(node[compared.pairs], axis=1)
+    if scorer.one_to_one:
+        is_taken = np.isin(ends[:, 0], result.entities[stack.side_of[:old] == stack.sides[-1]])
+        odds -= _TAKEN * (is_taken | (leads(ends, odds, node_of_row[-1] + 1).min(axis=0) < 0))
+    chances = np.minimum(scorer.chances(odds), records.copy_chances[compared.pairs].min(axis=1))
+    best = pd.Series(chances).groupby(list(ends.T)).max()
+    edges, votes = np.array(best.index.tolist(), dtype=np.intp).reshape(-1, 2), best.to_numpy()
+    marks: Marks = {each: {"entity": each} for each in edges[edges < count].tolist()}
+    groups = group(edges, votes, node_of_row[-1] + 1, threshold, marks)
+    # A copy goes with its first row, unless they are likely strangers. A group is known by its lowest node.
+    nodes = np.where((records.copy_chances > threshold)[records.of_row], node[records.of_row], node_of_row)[old:]
+    lowest = np.unique(groups, return_index=True, return_inverse=True)
+    numbers = np.unique(np.r_[np.arange(count), lowest[1][lowest[2][nodes]]], return_inverse=True)[1]
+    entities = np.r_[result.entities, numbers[count:]]
+    more = Scored.of(records, compared, chances, np.zeros(len(chances), dtype=np.int8))
+    also, new = edges[(votes > threshold) & (edges[:, 0] < count)].T
+    bridges = np.vstack([result.bridges, _bridges(stack, entities, new - count + old, also)])
+    scored = result.scored.joined(more.only(more.pairs.max(axis=1) >= old))
+    return replace(result, stack=stack, entities=entities, scored=scored, bridges=bridges)
+
+
+def _bridges(stack: Stack, entities: Ints, rows: Ints, also: Ints) -> Ints:
+    """Of these new rows and the old entities that they match, those where the row has another entity."""
+    found = np.column_stack([rows, entities[rows], also])[entities[rows] != also]
+    if len(found):
+        named = zip(stack.names(found[:, 0]), *found[:, 1:].T, strict=True)
+        told = listed((f"{name} has entity {own} and also matches {other}" for name, own, other in named), 5)
+        warn(f"new records join entities, which keep their numbers: {told}; merge them yourself if they are one")
+    return found
