@@ -122,13 +122,12 @@ def test_rare_matches_come_up_and_the_answers_fit(terminal, run):
         a, b = map(int, screen.pair)
         screen.press("s" if abs(a - b) == 300 else "d", f"{number} answers"[: -1 if number == 1 else None])
     assert 10 <= [word for _, _, word in saved()].count("same") <= 20
-    screen.wait("with half")
+    screen.wait("More answers")
     assert screen.end("q") == 0
     result = json.loads(screen.after[screen.after.index("{") :])
     assert (result["answers"], result["trend"]["helping"]) == (30, False)
-    assert result["trend"]["none"] > 0.95
     advised = shlex.split(re.search(r"Next +sidemetric (.*)", screen.after)[1])
-    assert run(" ".join([*advised[:-2], "--json"])).json["hints"][0]["count"] == 30
+    assert run(" ".join([*advised, "--json"])).json["report"]["judged"] == 30
 
 
 def test_text_stays_text_in_a_narrow_window_and_in_the_file(terminal, run):

@@ -9,7 +9,7 @@ import pytest
 from matplotlib.image import imread
 
 import sidemetric as sm
-from sidemetric_plugins import Attributes, Coordinates, Labels, Target
+from sidemetric_plugins import Attributes, Coordinates, Labels, Pairs, Target
 
 FAULTS = Path(__file__).with_name("faults.js").read_text(encoding="utf-8")
 HEBREW, ARABIC, JAPANESE = "אורך המקור", "الوزن", "東京都千代田区丸の内一丁目の非常に長い名前を持つ分類の見本その一です"
@@ -43,6 +43,10 @@ def pages(tmp_path_factory):
     sm.write_prediction_page(folder / "classes.html", sm.Index(metric, table[3:]), table[:3], kind[3:], **named)
     index = sm.Index(sm.learn(numbers, Target(price)), numbers[3:])
     sm.write_prediction_page(folder / "numbers.html", index, numbers[:3], price[3:], **named)
+    again = table[:60].assign(notes=table.notes[:60] + " " + rng.choice(words, 60))
+    hints = Pairs([(row, count + row) for row in range(10)], [(row, count + row + 1) for row in range(10)])
+    matches = sm.match(table, again.rename(columns={"notes": MARKUP + "!"}), hints=hints, rows_by="position")
+    sm.write_match_page(folder / "match.html", matches, **named)
     return folder
 
 
@@ -66,7 +70,7 @@ def opened(browser, pages):
 
 
 @pytest.mark.parametrize("view", VIEWS)
-@pytest.mark.parametrize("name", ["fit", "attributes", "classes", "numbers"])
+@pytest.mark.parametrize("name", ["fit", "attributes", "classes", "numbers", "match"])
 def test_nothing_is_cut_off_overlaps_or_is_faint(opened, name, view):
     page = opened(name, view)
     assert page.evaluate(FAULTS) == []

@@ -187,8 +187,9 @@ class Records:
         """(fields, records): cells such as "no fixed address".
 
         In a field whose other values are rare, they are far more common than any, among records whose names differ.
+        Such a value is a placeholder in the other fields too.
         """
-        found = np.zeros(self.codes.shape, dtype=bool)
+        found = set()
         short = [place for place, role in enumerate(self.roles) if role.kind == "short"]
         for place, codes in enumerate(self.codes):
             counts = np.bincount(codes, minlength=2)[1:]
@@ -200,5 +201,5 @@ class Records:
                 names = [self.values[other][own[own > 0]] for other in short for own in [self.codes[other, holders]]]
                 names = [own for own in names if len(own) > 1 and own[0][0].isalpha()]
                 if any(edit_distances(own, np.roll(own, len(own) // 2))[1].mean() > 0.5 for own in names):
-                    found[place] |= codes == code
-        return found
+                    found.add(self.values[place][code])
+        return np.array([pd.Index(own).isin(found)[codes] for own, codes in zip(self.values, self.codes, strict=True)])
