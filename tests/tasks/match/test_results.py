@@ -60,7 +60,14 @@ def test_pairs_give_their_reasons_and_a_merged_record_takes_the_commonest_true_c
     pair = matches.pairs.set_index(["a", "b"]).loc[0, 1]
     assert pair[["for", "against", "last_a", "last_b"]].tolist() == ["first, last, born", "town", "okonkwo", "okonkow"]
     merged = matches.merged().set_index("entity")
-    assert merged.loc[matches.entities[0]].tolist() == [3, "wilhelmina", "okonkwo", "1961-02-03", "12 quay road", "leeds"]
+    assert merged.loc[matches.entities[0]].tolist() == [
+        3,
+        "wilhelmina",
+        "okonkwo",
+        "1961-02-03",
+        "12 quay road",
+        "leeds",
+    ]
     assert merged.records.sum() == 803
 
 
