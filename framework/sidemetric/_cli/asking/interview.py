@@ -59,13 +59,10 @@ class Interview:
         with warnings.catch_warnings(action="ignore"), ThreadPoolExecutor(1) as pool, self._on_screen():
             learning: Future[None] | None = None
             while self.pair is not None:
-                answers = self._file.answers
-                due = abs(len(answers) - self._learned_from) >= max(_EVERY, self._learned_from // 10)
                 if learning is not None and learning.done():
                     learning.result()  # which raises a fault of the other thread here
                     learning = None
-                if due and learning is None:
-                    self._learned_from, learning = len(answers), pool.submit(self._learn, answers)
+                learning = learning or pool.submit(self._catch_up)
                 self._draw()
                 try:
                     key = typer.getchar().lower()
@@ -107,12 +104,15 @@ class Interview:
         self._best, self._history[len(answers)] = scored.pairs[least_sure(scored)], matches.entities
         return matches
 
+    def _catch_up(self) -> None:
+        while abs(len(answers := self._file.answers) - self._learned_from) >= max(_EVERY, self._learned_from // 10):
+            self._learned_from = len(answers)
+            self._learn(answers)
+
     def _learn(self, answers: list[Answer]) -> None:
         try:
-            entities, most = (
-                self._match(answers, self._check).entities,
-                len(answers) - max(_FEWEST_LATEST, len(answers) // 3),
-            )
+            entities = self._match(answers, self._check).entities
+            most = len(answers) - max(_FEWEST_LATEST, len(answers) // 3)
             if earlier := [count for count in self._history if count <= most]:
                 self.trend = Trend.between(self._history[max(earlier)], entities, answers, len(answers) - max(earlier))
                 self._status = str(self.trend)

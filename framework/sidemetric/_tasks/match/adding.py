@@ -50,7 +50,7 @@ def extended(result: Result, stack: Stack, progress: Progress) -> Result:
 
 def _bridges(stack: Stack, entities: Ints, rows: Ints, also: Ints) -> Ints:
     """Of these new rows and the old entities that they match, those where the row has another entity."""
-    found = np.column_stack([rows, entities[rows], also])[entities[rows] != also]
+    found: Ints = np.column_stack([rows, entities[rows], also])[entities[rows] != also]
     if len(found):
         named = zip(stack.names(found[:, 0]), *found[:, 1:].T, strict=True)
         told = listed((f"{name} has entity {own} and also matches {other}" for name, own, other in named), 5)

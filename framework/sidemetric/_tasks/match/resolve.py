@@ -132,7 +132,7 @@ def _warn(report: MatchReport, sure: int) -> None:
             "held-out hints were matched worse when the others were learned from, so they are only kept; "
             "check them for mistakes"
         )
-    if not report.judged and report.doubtful > max(0.4 * sure, 0.01 * report.records):
+    if not report.judged and report.doubtful > max(0.4 * sure, 0.01 * report.records, 2):
         how = either(
             "matches.questions() lists the best ones, to pass as hints", "run `sidemetric ask` on the same files"
         )
