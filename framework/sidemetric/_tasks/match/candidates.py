@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from sidemetric._support.blocks import row_blocks, thread_count
+from sidemetric._support.blocks import row_blocks, thread_count, threaded
 from sidemetric._support.nearest import nearest
 from sidemetric._support.types import Floats, Ints, Progress
 from sidemetric._tasks.match.records import Records
@@ -13,6 +13,8 @@ from sidemetric._tasks.match.records import Records
 # The multiplications that a search may spend on each record. The commonest tokens go first, and they say the least.
 _BUDGET = 6_000
 _NEIGHBORS, _ACROSS = 10, 8
+# Beyond this many records, those three fall in step with the size, down to a share. Rare words then do most of the work.
+_THOROUGH, _LEAST_EFFORT = 20_000, 0.2
 # An entity may have many records, so neighbours beyond the first few are taken too if they are this alike.
 _ALIKE, _MOST_ALIKE = 0.4, 40
 # The ranks of the neighbours that show how crowded it is around a record.
@@ -22,17 +24,13 @@ _KEY_WORDS, _LARGEST_BLOCK, _BY_KEYS = 6, 50, 5
 
 def candidates(records: Records, queries: Ints, is_linkage: bool, progress: Progress) -> tuple[Ints, Floats]:
     """Pairs of a query and a record near it, and (records, 2): each query's cosines to its neighbours of two ranks."""
-    unit, keys, everyone = _affordable(records.unit), _keys(records), np.arange(len(records))
-    searches = [(queries, everyone, _NEIGHBORS, _MOST_ALIKE)]
+    effort, everyone = np.clip(_THOROUGH / len(records), _LEAST_EFFORT, 1), np.arange(len(records))
+    unit, keys = (_affordable(each, effort * _BUDGET) for each in (records.unit, _keys(records)))
+    searches, across = [(queries, everyone, round(effort * _NEIGHBORS), _MOST_ALIKE)], round(effort * _ACROSS)
     if is_linkage:  # the last search of each record gives its crowd, which is in the other file
         left, right = (np.flatnonzero(records.sides == side) for side in (0, 1))
-        searches = [
-            (queries, everyone, 4, 4),
-            *(
-                (np.intersect1d(own, queries), others, _ACROSS, _ACROSS)
-                for own, others in ((left, right), (right, left))
-            ),
-        ]
+        searches = [(queries, everyone, across // 2, across // 2)]
+        searches += [(np.intersect1d(own, queries), rest, across, across) for own, rest in ((left, right), (right, left))]
     pairs, crowd = [np.empty((0, 2), dtype=np.intp)], np.zeros((len(records), 2))
     done, total = 0, sum(len(search[0]) for search in searches)
     for own, others, few, most in searches:
@@ -50,7 +48,17 @@ def candidates(records: Records, queries: Ints, is_linkage: bool, progress: Prog
         for points in _coordinates(records) if len(own) else ():
             found = nearest(points[others], points[own], few + 1)[0]
             pairs.append(np.column_stack([np.repeat(own, few + 1), others[found.ravel()]])[found.ravel() >= 0])
-    return np.vstack(pairs), crowd
+    found = np.vstack(pairs)
+    return found if effort == 1 else np.vstack([found, _through_others(records, found)]), crowd
+
+
+def _through_others(records: Records, pairs: Ints) -> Ints:
+    """The records that are alike to one that a query is alike to. They fill in an entity that has many records."""
+    pairs, unit = pairs[pairs[:, 0] != pairs[:, 1]], records.unit
+    blocks = [pairs[block].T for block in row_blocks(len(pairs), 1, 20_000)]
+    cosines = np.concatenate([[], *threaded(lambda ends: unit[ends[0]].multiply(unit[ends[1]]).sum(axis=1), blocks)])
+    alike = sparse.csr_array((np.ones(len(near := pairs[cosines > _ALIKE]), bool), tuple(near.T)), (len(records),) * 2)
+    return np.column_stack((alike @ alike).nonzero())
 
 
 def _coordinates(records: Records) -> list[Any]:
@@ -75,11 +83,11 @@ def _best(queries: Any, index: Any, count: int) -> tuple[Ints, Ints, Floats, Int
     return rows, best.indices, best.data, np.arange(best.nnz) - best.indptr[rows]
 
 
-def _affordable(matrix: Any) -> Any:
+def _affordable(matrix: Any, budget: float) -> Any:
     """Without its commonest columns. One that f rows hold costs f² multiplications."""
     counts = np.bincount(matrix.indices, minlength=matrix.shape[1])
     ordered = np.sort(counts)
-    limit = ordered[max(1, np.searchsorted(np.cumsum(ordered**2), _BUDGET * matrix.shape[0])) - 1]
+    limit = ordered[max(1, np.searchsorted(np.cumsum(ordered**2), budget * matrix.shape[0])) - 1]
     return matrix[:, np.flatnonzero((counts > 0) & (counts <= limit))]
 
 
@@ -101,4 +109,4 @@ def _keys(records: Records) -> Any:
     _, keys, sizes = np.unique(keys, return_inverse=True, return_counts=True)
     kept = (sizes[keys] > 1) & (sizes[keys] <= _LARGEST_BLOCK)
     values = (sizes[keys[kept]] ** -0.5).astype(np.float32)
-    return _affordable(sparse.csr_array((values, (rows[kept], keys[kept])), (count, len(sizes) + 1)))
+    return sparse.csr_array((values, (rows[kept], keys[kept])), (count, len(sizes) + 1))
