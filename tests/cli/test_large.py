@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import sidemetric as sm
+from people import people
 from sidemetric._data.files import items as item_files
 
 XYZ = ["x", "y", "z"]
@@ -57,4 +58,8 @@ def test_a_cluster_gives_the_same_embedding(run, expected):
         for source in ("data.parquet -c labels=kind --exclude part,name", "x.npy -c labels=kinds.csv"):
             np.testing.assert_allclose(embedded(run, source, flag), expected, atol=1e-9)
         assert sum(worker.state.executed_count for worker in cluster.workers.values()) > 0
+        people(300)[0].to_csv("people.csv", index=False)
+        before = sum(worker.state.executed_count for worker in cluster.workers.values())
+        assert run(f"match people.csv {flag}").table.equals(run("match people.csv").table)
+        assert sum(worker.state.executed_count for worker in cluster.workers.values()) > before + 2
         assert "workers cannot read items.csv" in run(f"transform m.npz items.csv {flag}").err

@@ -122,7 +122,7 @@ class MatchCommand(Command, RecordFlags):
         for heading in (heading for each in requests.each for heading in each.columns(items.sheet)):
             files.options["exclude"] += [heading] * (heading != files.files[0].id)
         return sm.match(
-            *files.tables,
+            *(files.tables if self.scheduler is None else map(_for_dask, files.tables)),
             hints=hints,
             threshold=self.threshold,
             solver=self.solver,
@@ -171,3 +171,11 @@ def _plain(table: Any) -> Any:
 
     mixed = [name for name, own in table.items() if infer_dtype(own).startswith("mixed") and own.map(is_scalar).all()]
     return table.astype(dict.fromkeys(mixed, "string"))
+
+
+def _for_dask(table: Any) -> Any:
+    import dask
+    import dask.dataframe
+
+    with dask.config.set({"dataframe.convert-string": False}):
+        return dask.dataframe.from_pandas(table, npartitions=1, sort=False)

@@ -82,8 +82,8 @@ class RecordFiles:
 
 def open_records(path: str, id: str | None, flags: RecordFlags, console: Console) -> ItemFile:
     """A file whose rows go by the column `id`, if it is given."""
-    if flags.missing is not None or flags.scheduler is not None:
-        raise InputError("every row is matched as it is, on one machine; leave --missing and --scheduler out")
+    if flags.missing not in (None, "mean"):
+        raise InputError("every row is matched, and a gap is no evidence; leave --missing out")
     sheet = open_sheet(path, replace(flags, id=id or None), console)
     return ItemFile(sheet, sheet.find(id, "--id") if id else None, flags.first_row)
 

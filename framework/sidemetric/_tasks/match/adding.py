@@ -8,6 +8,7 @@ import pandas as pd
 from sidemetric._support.errors import listed, warn
 from sidemetric._support.types import Ints, Progress
 from sidemetric._tasks.match.grouping import Marks, group
+from sidemetric._tasks.match.passes import Passes
 from sidemetric._tasks.match.resolve import Result, compared_with, records_of
 from sidemetric._tasks.match.scored import Scored
 from sidemetric._tasks.match.scoring import leads
@@ -24,7 +25,7 @@ def extended(result: Result, stack: Stack, progress: Progress) -> Result:
     # Each old entity is a node, and so is each new record, which is numbered by its first row.
     node_of_row = np.r_[result.entities, count + np.arange(len(stack) - old)]
     node, threshold = node_of_row[records.rows], result.report.threshold
-    compared = compared_with(records, np.flatnonzero(node >= count), np.empty((0, 2), dtype=np.intp), progress)
+    compared = compared_with(records, np.flatnonzero(node >= count), np.empty((0, 2), dtype=np.intp), Passes(progress))
     if scorer.one_to_one:
         compared = compared.only(np.not_equal(*records.sides[compared.pairs.T]))
     odds, ends = scorer.alone(compared), np.sort(node[compared.pairs], axis=1)

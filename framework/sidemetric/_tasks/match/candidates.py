@@ -7,13 +7,14 @@ from scipy import sparse
 
 from sidemetric._support.blocks import row_blocks, thread_count, threaded
 from sidemetric._support.nearest import nearest
-from sidemetric._support.types import Floats, Ints, Progress
+from sidemetric._support.types import Floats, Ints
+from sidemetric._tasks.match.passes import Passes
 from sidemetric._tasks.match.records import Records
 
 # The multiplications that a search may spend on each record. The commonest tokens go first, and they say the least.
 _BUDGET = 6_000
 _NEIGHBORS, _ACROSS = 10, 8
-# Beyond this many records, those three fall in step with the size, down to a share. Rare words then do most of the work.
+# Beyond this many records, those three fall as the size grows, down to a share. Rare words then do most of the work.
 _THOROUGH, _LEAST_EFFORT = 20_000, 0.2
 # An entity may have many records, so neighbours beyond the first few are taken too if they are this alike.
 _ALIKE, _MOST_ALIKE = 0.4, 40
@@ -22,7 +23,7 @@ _CROWD = (20, 75)
 _KEY_WORDS, _LARGEST_BLOCK, _BY_KEYS = 6, 50, 5
 
 
-def candidates(records: Records, queries: Ints, is_linkage: bool, progress: Progress) -> tuple[Ints, Floats]:
+def candidates(records: Records, queries: Ints, is_linkage: bool, passes: Passes) -> tuple[Ints, Floats]:
     """Pairs of a query and a record near it, and (records, 2): each query's cosines to its neighbours of two ranks."""
     effort, everyone = np.clip(_THOROUGH / len(records), _LEAST_EFFORT, 1), np.arange(len(records))
     unit, keys = (_affordable(each, effort * _BUDGET) for each in (records.unit, _keys(records)))
@@ -30,21 +31,15 @@ def candidates(records: Records, queries: Ints, is_linkage: bool, progress: Prog
     if is_linkage:  # the last search of each record gives its crowd, which is in the other file
         left, right = (np.flatnonzero(records.sides == side) for side in (0, 1))
         searches = [(queries, everyone, across // 2, across // 2)]
-        searches += [(np.intersect1d(own, queries), rest, across, across) for own, rest in ((left, right), (right, left))]
+        for own, others in ((left, right), (right, left)):
+            searches.append((np.intersect1d(own, queries), others, across, across))
     pairs, crowd = [np.empty((0, 2), dtype=np.intp)], np.zeros((len(records), 2))
-    done, total = 0, sum(len(search[0]) for search in searches)
     for own, others, few, most in searches:
-        by_trigram, by_key = unit[others].T.tocsr(), keys[others].T.tocsr()
-        for rows in (own[block] for block in row_blocks(len(own), 1, 20_000)):
-            progress("finding candidates", done, total)
-            row, found, cosine, rank = _best(unit[rows], by_trigram, _CROWD[-1] + 1)
-            kept = (rank <= few) | ((rank <= most) & (cosine > _ALIKE))
-            pairs.append(np.column_stack([rows[row[kept]], others[found[kept]]]))
-            crowd[rows], done = 0, done + len(rows)
-            for place, at in enumerate(_CROWD):
-                crowd[rows[row[rank == at]], place] = cosine[rank == at].clip(max=0.99)
-            row, found, _, _ = _best(keys[rows], by_key, _BY_KEYS + 1)
-            pairs.append(np.column_stack([rows[row], others[found]]))
+        shared = unit, unit[others].T.tocsr(), keys, keys[others].T.tocsr(), few, most
+        blocks = [own[block] for block in row_blocks(len(own), 1, 10_000)]
+        for rows, (found, around) in zip(blocks, passes.each("finding candidates", _near, shared, blocks), strict=True):
+            pairs.append(np.column_stack([rows[found[:, 0]], others[found[:, 1]]]))
+            crowd[rows] = around
         for points in _coordinates(records) if len(own) else ():
             found = nearest(points[others], points[own], few + 1)[0]
             pairs.append(np.column_stack([np.repeat(own, few + 1), others[found.ravel()]])[found.ravel() >= 0])
@@ -52,12 +47,23 @@ def candidates(records: Records, queries: Ints, is_linkage: bool, progress: Prog
     return found if effort == 1 else np.vstack([found, _through_others(records, found)]), crowd
 
 
+def _near(shared: Any, rows: Ints) -> tuple[Ints, Floats]:
+    """For a block of queries, pairs of places in it and in the index, and their crowds."""
+    unit, by_trigram, keys, by_key, few, most = shared
+    row, found, cosine, rank = _best(unit[rows], by_trigram, _CROWD[-1] + 1)
+    kept, crowd = (rank <= few) | ((rank <= most) & (cosine > _ALIKE)), np.zeros((len(rows), 2))
+    for place, at in enumerate(_CROWD):
+        crowd[row[rank == at], place] = cosine[rank == at].clip(max=0.99)
+    return np.hstack([[row[kept], found[kept]], _best(keys[rows], by_key, _BY_KEYS + 1)[:2]]).T, crowd
+
+
 def _through_others(records: Records, pairs: Ints) -> Ints:
     """The records that are alike to one that a query is alike to. They fill in an entity that has many records."""
     pairs, unit = pairs[pairs[:, 0] != pairs[:, 1]], records.unit
     blocks = [pairs[block].T for block in row_blocks(len(pairs), 1, 20_000)]
     cosines = np.concatenate([[], *threaded(lambda ends: unit[ends[0]].multiply(unit[ends[1]]).sum(axis=1), blocks)])
-    alike = sparse.csr_array((np.ones(len(near := pairs[cosines > _ALIKE]), bool), tuple(near.T)), (len(records),) * 2)
+    near = pairs[cosines > _ALIKE]
+    alike = sparse.csr_array((np.ones(len(near), dtype=bool), tuple(near.T)), (len(records),) * 2)
     return np.column_stack((alike @ alike).nonzero())
 
 

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from sidemetric._support.blocks import row_blocks, threaded_products
+from sidemetric._support.blocks import row_blocks
 from sidemetric._support.linalg import row_norms_squared
 from sidemetric._support.sampling import random_pairs
 from sidemetric._support.spelling import edit_distances
-from sidemetric._support.types import Floats, Ints, Mask, Progress
+from sidemetric._support.types import Floats, Ints, Mask
+from sidemetric._tasks.match.passes import Passes
 from sidemetric._tasks.match.records import Records
 
 #: The levels of a field's agreement.
@@ -46,9 +47,9 @@ class Compared:
         return Compared(**{name: value if name == "fields" else value[kept] for name, value in vars(self).items()})
 
 
-def compare(records: Records, pairs: Ints, crowd: Floats, progress: Progress) -> Compared:
+def compare(records: Records, pairs: Ints, crowd: Floats, passes: Passes) -> Compared:
     """Compare the pairs, a block at a time."""
-    strangers = _compared(records, random_pairs(np.arange(len(records)), 20_000, np.random.default_rng(0)), crowd)
+    strangers = _compared((records, crowd), random_pairs(np.arange(len(records)), 20_000, np.random.default_rng(0)))
     counts = np.array([np.bincount(own, minlength=MISSING + 1) + 0.5 for own in strangers.levels.T])
     counts[:, DIFFERENT] += 100  # for tables with few pairs
     by_level = np.log(counts[:, :MISSING].sum(axis=1, keepdims=True) / counts).astype(np.float32)
@@ -56,36 +57,32 @@ def compare(records: Records, pairs: Ints, crowd: Floats, progress: Progress) ->
     arrays: Any = {name: np.empty((len(pairs), *own.shape[1:]), own.dtype) for name, own in vars(strangers).items()}
     width = 1 + records.trigrams.matrix.nnz // len(records)
     blocks = row_blocks(len(pairs), width, 2**20)
-    parts = threaded_products(lambda block: _compared(records, pairs[block], crowd), blocks)
+    parts = passes.each("comparing candidates", _compared, (records, crowd), [pairs[block] for block in blocks])
     for block, part in zip(blocks, parts, strict=True):
-        progress("comparing candidates", block.start, len(pairs))
         np.maximum(part.surprise, by_level[np.arange(len(by_level)), part.levels], out=part.surprise)
         for name in arrays.keys() - {"fields"}:
             arrays[name][block] = getattr(part, name)
     return Compared(**(arrays | {"fields": strangers.fields}))
 
 
-def _compared(records: Records, pairs: Ints, crowd: Floats) -> Compared:
+def _compared(shared: tuple[Records, Floats], pairs: Ints) -> Compared:
+    records, crowd = shared
     (a, b), trigrams, words, most = pairs.T, records.trigrams, records.words, np.log(max(len(records), 100))
     common = trigrams.shared(a, b)
     cosine = _sums(common[0], records.unit.data[common[0].data - 1] * records.unit.data[common[1].data - 1])
     # How much of each field is anywhere in the other record, which sees values that stray between columns.
-    found = [
-        _share(trigrams.by_field(own, trigrams.weights**2), trigrams.sizes[rows])
-        for own, rows in zip(common, (a, b), strict=True)
-    ]
-    spelling = _INDEPENDENT * np.minimum(*(trigrams.by_field(own, trigrams.weights) for own in common))
+    found = [_share(trigrams.by_field(own, 2), trigrams.sizes[rows]) for own, rows in zip(common, (a, b), strict=True)]
+    spelling = _INDEPENDENT * np.minimum(*(trigrams.by_field(own, 1) for own in common))
     common_words = words.shared(a, b)
     found_words = [
-        _share(words.by_field(own, words.weights**2), words.sizes[rows])
-        for own, rows in zip(common_words, (a, b), strict=True)
+        _share(words.by_field(own, 2), words.sizes[rows]) for own, rows in zip(common_words, (a, b), strict=True)
     ]
     same_words = common_words[0]
-    mass, sizes = _sums(same_words, words.weights[same_words.data - 1] ** 2), words.sizes.sum(axis=1)
+    mass, sizes = _sums(same_words, words.weights[same_words.data - 1] ** 2), words.sizes[pairs].sum(axis=2)
     same_words.data = records.code_weights[same_words.data - 1]
     rival_codes = (records.rarest_codes[pairs].min(axis=1) - np.ravel(same_words.max(axis=1).toarray())).clip(0) / most
     around = crowd[pairs].sum(axis=1) / np.maximum(1, (crowd[pairs] > 0).sum(axis=1))
-    whole = [1 - cosine, 1 - _share(mass, sizes[pairs].min(axis=1)), 1 - np.log1p(mass / most**2) / 2, rival_codes]
+    whole = [1 - cosine, 1 - _share(mass, sizes.min(axis=1)), 1 - np.log1p(mass / most**2) / 2, rival_codes]
     measures = [(WHOLE, each) for each in (*map(np.nan_to_num, whole), *around.T)]
     levels, surprise, relatives, likeness = [], [], [], (cosine - around[:, 1]) / (1 - around[:, 1])
     for place, role in enumerate(records.roles):

@@ -11,6 +11,7 @@ import pandas as pd
 from sidemetric._convex.choice import Fastest, as_solver
 from sidemetric._convex.solver import Solver
 from sidemetric._data.table.headings import find_heading
+from sidemetric._data.typed.frames import is_dask
 from sidemetric._hints.constraint import Constraint
 from sidemetric._support.checks import one_of, whole_number
 from sidemetric._support.display import card
@@ -22,6 +23,7 @@ from sidemetric._tasks.match.file import read_matches, write_matches
 from sidemetric._tasks.match.judged import read_hints
 from sidemetric._tasks.match.layout import lay_out
 from sidemetric._tasks.match.merging import merged
+from sidemetric._tasks.match.passes import Passes
 from sidemetric._tasks.match.questions import least_sure
 from sidemetric._tasks.match.report import MatchReport
 from sidemetric._tasks.match.resolve import Result, Settings, resolve
@@ -48,6 +50,7 @@ def match(
     Parameters
     ----------
     left, right : frame or path
+        With a Dask frame, the candidates are found and compared by the active scheduler.
     hints : constraint, or several
         Any that say same or different, such as `Pairs`, `Groups` and `Labels`. They name rows of the tables, stacked.
     one_to_one : bool or "auto"
@@ -86,8 +89,9 @@ def match(
         raise InputError(f"{option('one_to_one')} is for two tables; give the second, or leave it out")
     if not isinstance(encode := {} if encode is None or encode == "auto" else encode, Mapping):
         raise InputError("encode names an encoder for each of some columns, as in {'title': 'sentence'}")
-    settings = Settings(one_to_one, float(threshold), _solver(solver), progress or no_progress)
-    settings.progress("reading the records", 0, None)
+    passes = Passes(progress or no_progress, any(map(is_dask, given)))
+    settings = Settings(one_to_one, float(threshold), _solver(solver), passes)
+    passes.progress("reading the records", 0, None)
     judged, labels = read_hints(hints, stack, one_of(rows_by, "rows_by", ("auto", "position", "label")))
     excluded = dict.fromkeys(exclude if pd.api.types.is_list_like(exclude) else [exclude], "excluded")
     layout, cells = lay_out(stack, columns, dict.fromkeys(labels, "the hints' labels") | excluded, encode)

@@ -16,9 +16,8 @@ from sidemetric._support.blocks import row_blocks
 from sidemetric._support.sparse import total_variance
 from sidemetric._support.spelling import edit_distances, trigrams
 from sidemetric._support.types import Floats, Ints, Mask, Matrix
+from sidemetric._tasks.match.tokens import FEWEST, Tokens
 
-# So few records cannot show that a token is common, so it is weighed as if there were this many.
-_FEWEST = 100
 # A placeholder is held by so many records, and by so many times more than any true value.
 _FEWEST_HOLDERS, _SPIKE = 6, 4
 
@@ -34,48 +33,6 @@ class Role:
     is_title: bool = False
     #: "given" or "full" for such a name, and "born" for a date of birth. These tell the members of a household apart.
     personal: str = ""
-
-
-class Tokens:
-    """The set of tokens in each record, each weighed by its inverse document frequency.
-
-    `matrix` is CSR (records, tokens), and `fields` is CSR (its entries, fields): which fields hold each entry.
-    """
-
-    def __init__(self, parts: Sequence[Any]) -> None:
-        count, whole = parts[0].shape[0], sparse.csr_array(sum(parts))
-        whole.sort_indices()
-        self.frequencies = np.bincount(whole.indices, minlength=whole.shape[1])
-        self.weights = np.log((max(count, _FEWEST) + 1) / (self.frequencies + 0.5)).astype(np.float32)[whole.indices]
-        # Each entry holds its own number from 1, so that a product of two rows says which entries they share.
-        self.matrix = sparse.csr_array((np.arange(1, whole.nnz + 1), whole.indices, whole.indptr), whole.shape)
-        entries = [self.matrix.multiply(part).data - 1 for part in parts]
-        starts = np.cumsum([0, *map(len, entries)])
-        ones = np.ones(starts[-1], dtype=bool)
-        self.fields = sparse.csc_array((ones, np.concatenate(entries), starts), (whole.nnz, len(parts))).tocsr()
-        #: (records, fields): the sum of the squared weights in each field.
-        self.sizes = self.by_field(self.matrix, self.weights**2)
-
-    def shared(self, first: Ints, second: Ints) -> tuple[Any, Any]:
-        """Two CSR (pairs, tokens) of one pattern: the entries of the first records, and of the second, that agree."""
-        one, other = self.matrix[first], self.matrix[second]
-        other.data = (other.data << 31) + (1 << 62)
-        both = one + other
-        both.data *= (both.data & (2**31 - 1) > 0) & (both.data >= 1 << 62)
-        both.eliminate_zeros()
-        halves = both.data & (2**31 - 1), (both.data >> 31) & (2**31 - 1)
-        one, other = (sparse.csr_array((half, both.indices, both.indptr), both.shape) for half in halves)
-        return one, other
-
-    def by_field(self, entries: Any, values: Any) -> Any:
-        """(rows, fields): for rows of entries, the sum of their values in each field."""
-        chosen = entries.data - 1
-        rows = sparse.csr_array((values[chosen], chosen, entries.indptr), (entries.shape[0], self.matrix.nnz))
-        return (rows @ self.fields).toarray()
-
-    def with_values(self, values: Any) -> Any:
-        """`matrix` with these values in its entries."""
-        return sparse.csr_array((values, self.matrix.indices, self.matrix.indptr), self.matrix.shape)
 
 
 class Records:
@@ -123,7 +80,7 @@ class Records:
 
         A value that no other row holds is taken to be the rarer the longer it is.
         """
-        rows, copies = max(len(self.of_row), _FEWEST), np.bincount(self.of_row)
+        rows, copies = max(len(self.of_row), FEWEST), np.bincount(self.of_row)
         by_chance = np.full(len(self), float(rows))
         for codes, values in zip(self.codes, self.values, strict=True):
             others, size = np.bincount(codes, copies)[codes] - copies, np.fromiter(map(len, values), float)[codes]

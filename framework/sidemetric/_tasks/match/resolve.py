@@ -9,12 +9,13 @@ from sidemetric._convex.solver import Solver
 from sidemetric._hints.positions import pair_codes
 from sidemetric._support.errors import InputError, counted, listed, warn
 from sidemetric._support.memory import require_memory
-from sidemetric._support.types import Ints, Progress
+from sidemetric._support.types import Ints
 from sidemetric._support.wording import either, option
 from sidemetric._tasks.match.candidates import candidates
 from sidemetric._tasks.match.compare import Compared, compare
 from sidemetric._tasks.match.judged import Judged
 from sidemetric._tasks.match.layout import Layout
+from sidemetric._tasks.match.passes import Passes
 from sidemetric._tasks.match.records import Records
 from sidemetric._tasks.match.report import MatchReport, chosen, field_weights
 from sidemetric._tasks.match.scored import Scored
@@ -46,15 +47,15 @@ class Settings:
     one_to_one: bool | str
     threshold: float
     solver: Solver
-    progress: Progress
+    passes: Passes
 
 
 def resolve(stack: Stack, layout: Layout, cells: Any, of_rows: Judged, settings: Settings) -> Result:
     """Find the entities."""
     records = records_of(stack, layout, cells, of_rows.keys)
     judged, threshold = of_rows.among(records.rows, records.of_row), settings.threshold
-    compared = compared_with(records, np.arange(len(records)), judged.pairs, settings.progress)
-    trainer = Trainer(records, compared, False, settings.solver, settings.progress)
+    compared = compared_with(records, np.arange(len(records)), judged.pairs, settings.passes)
+    trainer = Trainer(records, compared, False, settings.solver, settings.passes.progress)
     if settings.one_to_one is True and len(twice := judged_twice(judged, records.sides)):
         raise InputError(
             f"the hints make {listed(stack.names(records.rows[twice]), 4)} the same as a record of their own table; "
@@ -105,11 +106,11 @@ def records_of(stack: Stack, layout: Layout, cells: Any, keys: Ints) -> Records:
     return Records(cells, layout.roles, layout.points(stack), stack.side_of, keys)
 
 
-def compared_with(records: Records, queries: Ints, also: Ints, progress: Progress) -> Compared:
+def compared_with(records: Records, queries: Ints, also: Ints, passes: Passes) -> Compared:
     """The candidates of these records, and `also` some given pairs."""
-    found, crowd = candidates(records, queries, bool(records.sides.any()), progress)
+    found, crowd = candidates(records, queries, bool(records.sides.any()), passes)
     pairs = np.column_stack(np.divmod(np.unique(pair_codes(np.vstack([found, also]), len(records))), len(records)))
-    return compare(records, pairs[pairs[:, 0] != pairs[:, 1]], crowd, progress)
+    return compare(records, pairs[pairs[:, 0] != pairs[:, 1]], crowd, passes)
 
 
 def _numbered(groups: Ints, records: Records, threshold: float, is_settled: Any) -> Ints:
