@@ -1,7 +1,10 @@
 """Timing, memory and table rows for the benchmarks."""
 
+import subprocess
+import sys
 import threading
 import time
+import venv
 
 import numpy as np
 import psutil
@@ -9,6 +12,15 @@ import psutil
 
 def row(*cells):
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def environment(folder, requirements):
+    """The Python of the peers' own environment, which is made on first use."""
+    python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+    if not python.exists():
+        venv.create(folder, with_pip=True)
+        subprocess.run([python, "-m", "pip", "install", "-q", *requirements], check=True)
+    return python
 
 
 def best_times(*jobs, repeats=2):

@@ -5,8 +5,8 @@ import warnings
 from collections import defaultdict
 
 import numpy as np
-from measure import row, verified
-from peers import draw_hints, environment, tables, theirs
+from measure import environment, row, verified
+from peers import REQUIREMENTS, draw_hints, tables, theirs
 from scipy.spatial.distance import cdist
 from sklearn.model_selection import train_test_split
 from sklearn.neighbors import KNeighborsClassifier
@@ -48,7 +48,7 @@ def ours(name, X, hints):
 
 def main(folder, environment_folder):
     warnings.filterwarnings("ignore", ".*identical rows")
-    python, results = environment(environment_folder), defaultdict(list)
+    python, results = environment(environment_folder, REQUIREMENTS), defaultdict(list)
     row("Method", "Table", "Accuracy", "Theirs", "Seconds", "Theirs", "Their objective over ours")
     for table, X, y in tables(folder):
         train, test, known, truth = train_test_split(X, y, test_size=0.4, stratify=y, random_state=0)

@@ -1,15 +1,13 @@
 """Accuracy and time beside metric-learn and scikit-learn, on the same splits and hints."""
 
 import subprocess
-import sys
 import tempfile
-import venv
 import warnings
 from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from measure import best_times, random_pairs, row, speedup, verified
+from measure import best_times, environment, random_pairs, row, speedup, verified
 from sklearn import datasets
 from sklearn.model_selection import train_test_split
 from sklearn.neighbors import KNeighborsClassifier
@@ -23,15 +21,6 @@ REQUIREMENTS = ["metric-learn==0.7.0", "scikit-learn==1.5.2"]
 FILES = ("vehicle", "ionosphere", "vowel", "segment", "balance")
 TASKS = {"100 pairs": ["ITML"], "1,000 pairs": ["ITML"], "1,000 triplets": ["LSML"], "labels": ["NCA", "LMNN"]}
 TARGETS = {("1,000 pairs", "ITML"): "300×", ("labels", "LMNN"): "50×", ("labels", "NCA"): "10×"}
-
-
-def environment(folder):
-    """The Python of the peers' own environment, which is made on first use."""
-    python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
-    if not python.exists():
-        venv.create(folder, with_pip=True)
-        subprocess.run([python, "-m", "pip", "install", "-q", *REQUIREMENTS], check=True)
-    return python
 
 
 def tables(folder):
@@ -121,7 +110,7 @@ def main(folder, environment_folder, splits, chart_path):
     warnings.filterwarnings(
         "ignore", ".*(both similar and dissimilar|identical rows|nothing was learned)"
     )  # wrong hints are on purpose
-    accuracy, seconds = measure(folder, environment(environment_folder), splits)
+    accuracy, seconds = measure(folder, environment(environment_folder, REQUIREMENTS), splits)
     row("Hints", "Method", "Mean", *next(iter(accuracy.values())))
     for (task, method), scores in accuracy.items():
         row(task, method, f"{np.mean(list(scores.values())):.2f}", *(f"{score:.1f}" for score in scores.values()))

@@ -13,7 +13,7 @@ from sidemetric._cli.flags import Command, FilterFlags, OutputPath, QueryPath
 class NeighborsCommand(Command, FilterFlags):
     """List each item's nearest items, by the learned distance.
 
-    A model from `fit --calibrate` also gives the probability that each neighbour is a match.
+    A model from `fit --calibrate` adds a match probability, which overrates neighbours; for duplicates use `match`.
 
     \b
     Examples:

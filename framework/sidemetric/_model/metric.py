@@ -201,6 +201,8 @@ class Metric:
     def match_probability(self, A: Any, B: Any) -> Floats:
         """(n,): the probability that each row of A matches the same row of B, at the base rate of `calibrate`.
 
+        It holds for pairs like those that `calibrate` was given, and not for nearest neighbours.
+
         Examples
         --------
         >>> import numpy as np

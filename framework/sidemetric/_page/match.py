@@ -15,6 +15,7 @@ from sidemetric._tasks.match.matches import Matches, result_of, table_of
 from sidemetric._tasks.match.stack import SIDES
 
 _SURE, _DOUBTFUL, _MOST_FIELDS = 6, 12, 12
+_NOTED = {"Paired": "These columns were taken to hold the same thing", "Left out": "These were not compared"}
 _BANDS = (1, 0.99, 0.9, 0.5, 0.1)
 
 
@@ -78,7 +79,7 @@ def write_match_page(
         path,
         "match.html",
         title,
-        [*notes, *(f"{label.lower()}: {text}" for label, text in report.facts() if label in ("Paired", "Left out"))],
+        [*notes, *(f"{_NOTED[label]}: {text}" for label, text in report.facts() if label in _NOTED)],
         finding=finding,
         report=report,
         joined=int(sizes[sizes > 1].sum()),

@@ -47,6 +47,9 @@ def calibrate(
 ) -> Metric:
     """A copy of the metric with a `threshold` and a `match_probability`. Its distances are unchanged.
 
+    The probabilities hold for pairs that are drawn as the hints were, or at random with `base_rate`. They do not hold
+    for nearest neighbours, of which far more are look-alikes. To find duplicates, use `match`.
+
     Parameters
     ----------
     metric : Metric

@@ -101,6 +101,6 @@ def threshold_lines(metric: Metric) -> list[str]:
         )
         lines.append(f"Where {rarity}, expect {tally['precision']:.0%} of the pairs below it to be right.")
     if found < missed:
-        cure = either("sidemetric.match", "`sidemetric match`")
-        lines.append(f"So it finds only {found / (found + missed):.0%} of the matches. For records, use {cure}.")
-    return lines
+        lines.append(f"So it finds only {found / (found + missed):.0%} of the matches.")
+    cure = either("sidemetric.match", "`sidemetric match`")
+    return [*lines, f"This holds for pairs like the hints, and not for nearest neighbours. For duplicates, use {cure}."]
