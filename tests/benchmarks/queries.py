@@ -5,6 +5,7 @@ Usage: queries.py [rows] [text] [titles] [growth].
 
 import sys
 import tracemalloc
+import warnings
 from functools import partial
 
 import faiss
@@ -28,7 +29,7 @@ def homes(rows):
 
 def one_by_one(name, ours, theirs, queries, vectors):
     """The mean time of one query."""
-    mine, others = best_times(lambda: list(map(ours, queries)), lambda: list(map(theirs, vectors)), repeats=5)
+    mine, others = best_times(lambda: list(map(ours, queries)), lambda: list(map(theirs, vectors)), repeats=3)
     row(name, f"{mine / others:.2f}× ({1e3 * mine / len(queries):.2f} ms / {1e3 * others / len(queries):.2f} ms)")
 
 
@@ -101,6 +102,7 @@ def growth():
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", sm.SidemetricWarning)  # a few of the lone rows are far out
     parts = {"rows": rows, "text": text, "titles": titles, "growth": growth}
     for part in sys.argv[1:] or parts:
         parts[part]()

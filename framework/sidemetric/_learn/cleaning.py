@@ -45,7 +45,7 @@ def screened(task: Task) -> Task:
         if hints.losses and not quiet:
             warn_of_reversal(hints, task.data.points)
         messages: list[str] = []
-        if spared:
+        if spared and hints.losses:
             hints, messages = without_outliers(hints, task.data.points, task.data.setup, task.rows)
         for message in () if quiet else messages:
             warn(message)

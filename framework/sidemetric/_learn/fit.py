@@ -34,10 +34,11 @@ from sidemetric._support.wording import option
 _ENOUGH_KEPT = 0.8
 
 
-def fit(task: Task, *, on_fold: bool = False, weighs_text: bool = True) -> Metric:
+def fit(task: Task, *, on_fold: bool = False, helps: bool | None = None) -> Metric:
     """Learn a task's Metric.
 
     A fit `on_fold` is quiet, since its warnings would repeat, and has fewer axes if the fold has fewer directions.
+    Where it is known whether learning `helps` beside text, the text is not weighed to find that out.
     """
     started, given = time.perf_counter(), task
     as_solver(task.options.solver)  # so that a wrong name is an error even if no problem is posed
@@ -48,7 +49,9 @@ def fit(task: Task, *, on_fold: bool = False, weighs_text: bool = True) -> Metri
     # Unless the user limits the axes, new levels and text get axes beside the learned ones.
     keeps_all = not encoding.is_linear and wanted is None and problems[0].attribute is None
     keeps_text = keeps_all and encoding.dense_width < encoding.width
-    if keeps_text and weighs_text and learns and options.prior is None:  # then the hints must beat the text as well
+    if helps is not None:
+        learns = helps
+    elif keeps_text and learns and options.prior is None:  # then the hints must beat the text as well
         factors = weighing(data, problems[0])
         learns = factors is not None or options.shrinkage != "auto" or "shrinkage" not in options.recipe.features
     if len(options.rounds) == 1 and learns and not on_fold:  # a mistake in the axes should not wait for the fit

@@ -23,6 +23,7 @@ from sidemetric._steps.step import Step
 from sidemetric._steps.wild import Wild, sampled_rows, wild_in
 from sidemetric._support.blocks import row_blocks
 from sidemetric._support.errors import InputError, PluginError
+from sidemetric._support.memory import require_memory
 from sidemetric._support.sparse import side_by_side
 from sidemetric._support.types import Block, Floats, Ints, Mask, Matrix
 
@@ -189,8 +190,8 @@ class Columns(Encoding):
         fields = dict(zip(table.names, table.fields, strict=True))
         return side_by_side([part.transform([fields[name] for name in part.columns]) for part in self.parts])
 
-    def open(self, X: Any) -> Features:
-        if isinstance(X, Features) and X.encoding is self:
+    def open(self, X: Any) -> "_Features":
+        if isinstance(X, _Features) and X.encoding is self:
             return X
         if isinstance(X, _Features):
             return _Features(self, X.table.only(self._used_headings))
@@ -207,17 +208,25 @@ class Columns(Encoding):
         return self.transform(Fields(tuple(_of_text(name, [None]) for name in self.headings), 1))
 
     def embedded(self, X: Any, chain: Chain) -> Any:
-        if isinstance(X, _Features) and 0 < X.table.count <= _FEW_ROWS:  # such as a query, which must not wait
-            return chain.transform(self.transform(X.table if X.encoding is self else X.table.only(self._used_headings)))
+        if isinstance(X, _Features) and 0 < X.table.count <= _FEW_ROWS and not self.embeddings:  # such as a query
+            return chain.transform(self.transform(self.open(X).table))
         is_sparse = self.dense_width < self.width and sparse.issparse(
             chain.transform(sparse.csr_array((1, self.width)))
         )
 
         def of_piece(piece: Any) -> Matrix:
-            rows = self.open(piece).rows
+            features = self.open(piece)
+            # Each block is wanted once, so none is held, unless it took a pretrained model to make it.
+            is_held = self.embeddings or features.rows.whole is not None
+            rows = features.rows if is_held else _Encoded(features.table, self, holds=False)
             if not is_sparse:
                 return rows.map_rows(chain.transform, chain.width)
-            parts = [sparse.csr_array((0, chain.width)), *rows.scan(lambda _: chain.transform)]
+            parts = [sparse.csr_array((0, chain.width))]
+            for part in rows.scan(lambda _: chain.transform):
+                if len(parts) == 1:  # a non-zero takes 12 bytes, in its part and again in the result
+                    size = 24 * part.nnz * len(rows) / part.shape[0]
+                    require_memory(size, f"embedding {len(rows):,} rows", "pass fewer rows at a time")
+                parts.append(part)
             return sparse.vstack(parts, format="csr")
 
         return by_pieces(X, of_piece, chain.width, is_sparse=is_sparse)
@@ -231,13 +240,13 @@ class _Features(Features):
     encoders: Mapping[str, Encoder | None] = dataclasses.field(default_factory=dict)
 
     @cached_property
-    def rows(self) -> Rows:
+    def rows(self) -> "_Encoded":
         return _Encoded(self.table, self.encoding)
 
     def select(self, rows: Ints, *, refit: bool = False) -> Features:
         chosen = self._like(self.table.take(rows), refit)
-        if isinstance(chosen.rows, _Encoded) and isinstance(self.rows, _Encoded) and chosen.encoding is self.encoding:
-            chosen.rows.whole = None if self.rows.whole is None else self.rows.whole[rows]
+        if isinstance(chosen, _Features) and chosen.encoding is self.encoding and self.rows.whole is not None:
+            chosen.rows.whole = self.rows.whole[rows]
         return chosen
 
     def wild(self) -> list[Wild]:
@@ -316,8 +325,9 @@ class _Encoded(Rows):
 
     in_memory = True
 
-    def __init__(self, table: Fields, encoding: Columns) -> None:
+    def __init__(self, table: Fields, encoding: Columns, *, holds: bool = True) -> None:
         self._table, self._encoding = table, encoding
+        self._holds = holds and 0 < table.count * max(1, encoding.dense_width) <= _WHOLE_CELLS
         self.whole: Matrix | None = None
         self.shape, self.index = (table.count, encoding.width), table.index
         self.wide_sparse = encoding.dense_width < encoding.width
@@ -331,7 +341,7 @@ class _Encoded(Rows):
         return self._encoding.transform(self._table.take(rows)) if self.whole is None else self.whole[rows]
 
     def fetch(self, rows: Ints) -> None:
-        if self.whole is None and 0 < len(self) * max(1, self._encoding.dense_width) <= _WHOLE_CELLS:
+        if self.whole is None and self._holds:
             spans = row_blocks(len(self), 1, _ROWS_AT_ONCE)
             parts = [self._encoding.transform(self._table.take(np.arange(span.start, span.stop))) for span in spans]
             self.whole = sparse.vstack(parts, format="csr") if self.wide_sparse else np.vstack(parts)

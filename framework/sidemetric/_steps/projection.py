@@ -15,6 +15,8 @@ from sidemetric._support.blocks import row_blocks
 from sidemetric._support.linalg import dense, diagonal
 from sidemetric._support.types import Block, Floats, Matrix
 
+_FEWEST_SAMPLED = 20_000
+
 
 @dataclass(frozen=True)
 class Projection(Step):
@@ -102,7 +104,10 @@ class Projection(Step):
         return replace(self, basis=basis, offset=None if self.offset is None else self.offset @ matrix)
 
     def moments(self, rows: Rows, *, full: bool) -> Moments:
-        """The moments of all the rows in these coordinates, in one pass."""
+        """The moments of all the rows in these coordinates, in one pass. A bounded kernel needs only a sample."""
+        most = max(_FEWEST_SAMPLED, 20 * self.width)
+        if self.kernel is not None and self.kernel.function in ("rbf", "exponential") and len(rows) > most:
+            rows = rows.select(np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False)))
         if self.kernel is None and self.basis is None and self.offset is None:
             raw = rows.fold(lambda _: partial(Moments.of, full=full), Moments.merge)
             units = np.outer(self.scale, self.scale) if full else self.scale**2

@@ -61,7 +61,7 @@ class Searchable:
     ) -> tuple[Ints, Floats]:
         """As the function `nearest`."""
         count = queries.shape[0]
-        require_memory(32 * count * k, f"finding {k:,} neighbours for {count:,} rows", "lower k, or ask for fewer rows")
+        require_memory(32 * count * k, f"finding {k:,} neighbours for {count:,} rows", "ask for fewer rows at a time")
         indices, squares = np.full((count, k), -1), np.full((count, k), np.inf)
         if count and (most := min(k, self.points.shape[0])):
             search = (

@@ -2,6 +2,7 @@ import json
 from dataclasses import asdict, replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -225,3 +226,17 @@ def test_both_curves_give_their_closed_forms_and_are_saved(fitted, tmp_path):
 def test_a_damaged_line_is_refused(change):
     with pytest.raises(sm.InputError, match="calibration"):
         Calibration.from_header({"knots": [0, 1], "values": [1, 0], **change})
+
+
+def test_folds_of_text_give_the_threshold_that_fresh_records_do():
+    def records(seed):
+        rng, entity = np.random.default_rng(seed), np.arange(300) // 2
+        letters = rng.choice(list("abcdefghij"), (150, 16))[entity]
+        typed = np.where(rng.random(letters.shape) < 0.25, "x", letters)
+        sizes = rng.normal(size=150)[entity] + 0.02 * rng.normal(size=300)
+        columns = {"name": ["".join(own) for own in typed], "size": sizes, "noise": rng.normal(size=300)}
+        return pd.DataFrame(columns), Labels(entity)
+
+    metric = sm.learn(*records(0))
+    by_folds, fresh = (sm.calibrate(metric, *records(seed), base_rate=0.05).threshold for seed in (0, 1))
+    assert by_folds == pytest.approx(fresh, rel=0.08)

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import sidemetric as sm
+from sidemetric._support import memory
 from sidemetric_plugins import Labels
 
 
@@ -104,3 +105,36 @@ def test_a_mistake_is_named(index, options, message):
 def test_labels_must_be_distinct(metric, homes):
     with pytest.raises(sm.InputError, match="two rows have the label 'h1'"):
         sm.Index(metric, homes.iloc[[0, 1, 1]])
+
+
+def test_lone_rows_under_changing_filters_get_what_a_new_index_gives_them_together(index, metric, homes):
+    queries = homes[homes.sold > homes.sold.median()][:6].assign(area=[50.0, 90, 130, 170, np.nan, 210])
+    filters = [{}, {"same": "district"}, {"before": "sold"}, {"among": homes.age > 40}, {"among": homes.age < 4}]
+    found = [[index.search(queries[row : row + 1], **each) for each in filters] for row in range(6)]
+    for given_filters, parts in zip(filters, zip(*found, strict=True), strict=True):
+        together = sm.Index(metric, homes).search(queries, **given_filters)
+        pd.testing.assert_frame_equal(pd.concat(parts, ignore_index=True), together)
+
+
+def test_a_result_keeps_the_types_of_the_cells_and_is_the_users_own(metric, homes):
+    more = {"code": homes.district.astype(object), "kind": homes.district.astype("category"), "floors": pd.NA}
+    table = homes.assign(**more, local=homes.sold.dt.tz_localize("Asia/Tokyo")).astype({"floors": "Int64"})
+    index = sm.Index(metric, table)
+    first = index.search(homes[:3])
+    first.columns.name, first.loc[:, "price"] = "changed", 0.0
+    found = index.search(homes[:3])
+    pd.testing.assert_frame_equal(found[table.columns], table.loc[found.neighbor].reset_index(drop=True))
+
+
+def test_what_would_not_fit_in_memory_is_refused(index, homes, monkeypatch):
+    titles = pd.DataFrame({"title": [f"house number {number} of the street" for number in range(200)]})
+    of_titles, many = sm.learn(titles, []), pd.concat([homes] * 10, ignore_index=True)
+    index.predict(homes, "price")
+    monkeypatch.setattr(memory, "_ALWAYS_FITS", 2**16)
+    monkeypatch.setattr(memory, "available_memory", lambda: 2**21)
+    with pytest.raises(sm.InputError, match="a result of 900,000 rows needs about"):
+        index.search(many, k=300)
+    with pytest.raises(sm.InputError, match=r"needs about .* ask for fewer rows"):
+        index.comparables(many, "price")
+    with pytest.raises(sm.InputError, match="embedding 20,000 rows needs about"):
+        sm.Index(of_titles, pd.concat([titles] * 100, ignore_index=True))

@@ -189,13 +189,10 @@ def _refitted(model: Model, task: Task, held_out: Sequence[Mask]) -> Iterator[tu
         )
     # Like for like: each metric's spread is taken on its own training items.
     spread = model.branches[0].space(task.rows).mean_squared(np.ones(len(task.rows), dtype=bool))
-    # Text keeps its features and its weights in every fold, for another share would move every match.
+    # Text keeps its weights in every fold, for another share would move every match.
     has_text = len(model.branches) > 1
-    task = as_fitted(model, task, encoders=not has_text)
-    if has_text and is_unlearned(model.report):
-        yield from ((held, space_of(model, task), 1.0) for held in held_out)
-        return
-    for fold in refits(task, held_out, "calibrating", weighs_text=not has_text):
+    helps = not is_unlearned(model.report) if has_text and model.options.get("prior") is None else None
+    for fold in refits(as_fitted(model, task), held_out, "calibrating", helps=helps):
         if has_text:
             dense = fold.model.branches[0]
             dense = dense.times(np.sqrt(spread / dense.space(fold.features.rows).mean_squared(~fold.held)))

@@ -32,14 +32,14 @@ class Refit:
     space: Space
 
 
-def refits(task: Task, held_out: Sequence[Mask], stage: str, *, weighs_text: bool = True) -> Iterator[Refit]:
-    """A fit for each held-out set that leaves something to learn from."""
+def refits(task: Task, held_out: Sequence[Mask], stage: str, *, helps: bool | None = None) -> Iterator[Refit]:
+    """A fit for each held-out set that leaves something to learn from. `helps` is as for `fit`."""
     unverified = 0
     for done, held in enumerate(held_out):
         task.options.tell(stage, done, len(held_out))
         if all(any(term.total_weight for term in hints.within(~held).counted().terms) for hints in task.hints):
             try:
-                model = model_of(fit(task.select(~held), on_fold=True, weighs_text=weighs_text))
+                model = model_of(fit(task.select(~held), on_fold=True, helps=helps))
             except InputError as error:
                 raise InputError(f"with one fold of the items held out, {error}") from error
             unverified += model.report.status == "inaccurate"
@@ -82,15 +82,13 @@ def data_for(model: Model, X: Any, rows_by: str) -> Data:
     return Data.of(model.open(X), Options.of({**asked, "scale": scale, "rows_by": rows_by}))
 
 
-def as_fitted(model: Model, task: Task, progress: Progress | None = None, *, encoders: bool = True) -> Task:
-    """The task with all the options of the model's fit, so that it can be learned again, and its `encoders` too."""
+def as_fitted(model: Model, task: Task, progress: Progress | None = None) -> Task:
+    """The task with all the options of the model's fit, so that it can be learned again."""
     if model.unsaved:
         raise InputError(
             f"the metric cannot be learned again by folds, because a model file does not hold its "
             f"{listed(model.unsaved)}; use the metric before it is saved, or fresh items"
         )
     options = Options.of({**model.options, "progress": progress})
-    features = task.data.features
-    if encoders and not options.prior:
-        features = features.with_encoders(asked_for(options.encode))
+    features = task.data.features if options.prior else task.data.features.with_encoders(asked_for(options.encode))
     return Task(Data.of(features, options), task.hints)

@@ -2,6 +2,7 @@
 
 import os
 import threading
+from functools import partial
 from numbers import Real
 from typing import Any, Self
 
@@ -286,7 +287,9 @@ def predictor(
 ) -> Predictor:
     """The request behind `Index.predict`."""
     table, metric = index._table, index.metric
-    wanted, asking = Outcome.of(table, outcome), index._queries(table, queries)
+    read = partial(Outcome.of, table, outcome)
+    wanted = table.kept(("outcome", outcome), read) if isinstance(outcome, str) else read()
+    asking = index._queries(table, queries)
     if str(wanted.name) in (metric.columns or ()) and (metric.encoders or {}).get(str(wanted.name)) != "ignore":
         warn(f"the metric uses {wanted.name!r}, so rows are compared by their outcome; learn it without that column")
     pool, asked = keyed(table, asking, same, before, among)

@@ -99,7 +99,7 @@ class Outcome:
 
 
 def _known(cells: Any) -> Mask:
-    return np.asarray(cells.notna() & ~cells.isin([""]))
+    return np.asarray(cells.notna() if cells.dtype.kind in "biuf" else cells.notna() & ~cells.isin([""]))
 
 
 def _spelling(label: Any) -> str:

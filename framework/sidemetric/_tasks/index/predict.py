@@ -17,6 +17,7 @@ from sidemetric._registry.registry import constraint
 from sidemetric._steps.choice import IGNORE
 from sidemetric._support.blocks import row_blocks
 from sidemetric._support.errors import SidemetricError, SidemetricWarning, counted, listed, warn
+from sidemetric._support.sampling import thinned
 from sidemetric._support.types import Floats, Ints, Matrix, Progress
 from sidemetric._tasks.index.embedded import EmbeddedTable
 from sidemetric._tasks.index.errors import HeldOutErrors
@@ -28,6 +29,8 @@ from sidemetric._tasks.index.votes import Comparables, Slopes, Vote
 T = TypeVar("T")
 
 _OWN_FOLDS = 10
+# A metric gains little from more rows than this, so errors are measured under one that has learned from no more.
+_MOST_RELEARNED = 20_000
 # In a backtest, the number of earlier rows is rounded down to so many binary digits, so that queries share their fits.
 _TREND_DIGITS, _CALIBRATION_DIGITS = 4, 2
 # A query is pointed out if it is this many times as remote as nearly all of the table's rows.
@@ -81,9 +84,10 @@ class Predictor:
 
     def comparables(self) -> Any:
         """The result of `Index.comparables`."""
-        parts = [
-            (some, each.rows, each.distances, vote.weights, vote.adjusted) for some, *_, each, vote in self._votes()
-        ]
+        parts = []
+        for some, *_, each, vote in self._votes():
+            self.table.require_room(len(self.asked) * vote.weights.shape[1], "ask for fewer rows at a time")
+            parts.append((some, each.rows, each.distances, vote.weights, vote.adjusted))
         shape = len(self.asked), max((part[-1].shape[1] for part in parts), default=0)
         found, (distances, weights, adjusted) = np.full(shape, -1), np.zeros((3, *shape))
         for some, *own in parts:
@@ -159,6 +163,7 @@ class Predictor:
         # A prior may know the held-out rows, and the solver was chosen for other hints.
         options = {name: value for name, value in self.metric.report.options.items() if name not in ("prior", "solver")}
         options["rows_by"] = "position"
+        train = train[thinned(np.ones(len(train), dtype=bool), np.random.default_rng(0), _MOST_RELEARNED)]
         hint = constraint("labels" if self.outcome.count else "target", self.outcome.values[train])
         items = self.table.items_at(train)
         if isinstance(items, pd.DataFrame) and (columns := self.metric.columns) is not None:
