@@ -57,6 +57,17 @@ def test_many_copies_are_one_entity():
     assert len({*sm.match(pd.concat([table, copies, typed], ignore_index=True)).entities[500:]}) == 1
 
 
+def test_an_entity_of_a_hundred_spellings_is_whole():
+    table, _ = people(1_000, households=0)
+    typed = retyped(np.random.default_rng(0), table.dropna().iloc[[0] * 150], slips=0.25, changes=0)
+    assert np.bincount(sm.match(pd.concat([table, typed], ignore_index=True)).entities[1_000:]).max() > 135
+
+
+def test_a_large_table_keeps_its_entities_of_many_records():
+    table, truth = people(25_000, duplicates=0.85)
+    assert min(pair_scores(sm.match(table).entities, truth)) > 0.93
+
+
 @settings(max_examples=6, deadline=None, derandomize=True)
 @given(st.integers(2, 300), st.integers(0, 10**6))
 def test_the_order_of_the_rows_changes_nothing(count, seed):

@@ -20,6 +20,8 @@ _THOROUGH, _LEAST_EFFORT = 20_000, 0.2
 _ALIKE, _MOST_ALIKE = 0.4, 40
 # The ranks of the neighbours that show how crowded it is around a record.
 _CROWD = (20, 75)
+# Neighbours that are this much nearer than usual are no crowd of strangers, but the many records of one entity.
+_MOST_CROWDED = 0.2
 _KEY_WORDS, _LARGEST_BLOCK, _BY_KEYS = 6, 50, 5
 
 
@@ -43,7 +45,8 @@ def candidates(records: Records, queries: Ints, is_linkage: bool, passes: Passes
         for points in _coordinates(records) if len(own) else ():
             found = nearest(points[others], points[own], few + 1)[0]
             pairs.append(np.column_stack([np.repeat(own, few + 1), others[found.ravel()]])[found.ravel() >= 0])
-    found = np.vstack(pairs)
+    found, usual = np.vstack(pairs), np.median(crowd[queries], axis=0) if len(queries) else 0
+    crowd = np.minimum(crowd, usual + _MOST_CROWDED)
     return found if effort == 1 else np.vstack([found, _through_others(records, found)]), crowd
 
 

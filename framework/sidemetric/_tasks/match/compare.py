@@ -20,7 +20,7 @@ WHOLE = -1
 # Neighbouring trigrams overlap, so each shared one counts as this much of an independent coincidence.
 _INDEPENDENT = 0.2
 # A name or a birthday is another person's if more than this share of it differs, and less is found anywhere else.
-_ANOTHER_PERSON = {"given": (0.55, 0.55), "full": (0.22, 0.8), "born": (0.3, np.inf)}
+_ANOTHER_PERSON = {"given": (0.55, 0.55), "full": (0.18, 0.85), "born": (0.3, np.inf)}
 # An encoded field makes two records alike only if they are this many times nearer than strangers, in squared distance.
 _NEAR = 5
 

@@ -13,6 +13,8 @@ Marks = Mapping[int, Mapping[object, int]]
 
 # A pair that was no candidate is a weaker vote against than one that was compared and found different.
 _UNSCORED = 0.25
+# A record has only so many candidates, so in a large entity most pairs could not be among them, and do not vote.
+_REACH = 30
 
 
 def group(pairs: Ints, chances: Floats, count: int, threshold: float, marks: Marks, sides: Ints | None = None) -> Ints:
@@ -41,7 +43,8 @@ def _linkage(pairs: Ints, chances: Floats, threshold: float, marks: dict[int, di
 
     def mean(a: int, b: int) -> float:
         total, scored = votes[a][b]
-        return total / (scored + _UNSCORED * (len(members[a]) * len(members[b]) - scored))
+        fewer, more = sorted((len(members[a]), len(members[b])))
+        return total / (scored + _UNSCORED * max(0, fewer * min(more, _REACH) - scored))
 
     queue = sorted((-mean(a, b), a, b) for a, b in pairs[chances > threshold].tolist())
     while queue:

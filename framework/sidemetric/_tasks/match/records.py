@@ -119,7 +119,7 @@ class Records:
     @cached_property
     def rarest_codes(self) -> Floats:
         """The greatest such weight in each record's titles."""
-        in_title = self.words.fields @ np.array([role.is_title for role in self.roles])
+        in_title = self.words.fields @ np.array([role.is_title for role in self.roles]) > 0
         return np.ravel(self.words.with_values(self.code_weights * in_title).max(axis=1).toarray())
 
     @cached_property

@@ -60,6 +60,8 @@ class Scorer:
     share: float = 1.0
     #: The chance that even the surest pair is wrong.
     doubt: float = 0.0
+    #: The chance that the links which it learned from are matches at all.
+    trust: float = 1.0
 
     def bold(self, compared: Compared) -> Floats:
         """The log-odds to begin learning from."""
@@ -91,7 +93,7 @@ class Scorer:
     def chances(self, odds: Floats) -> Floats:
         """The probabilities of these odds, with the doubt taken off those above a half."""
         chances = expit(odds)
-        return np.asarray(chances - 2 * self.doubt * (chances - 0.5).clip(0))
+        return np.asarray(self.trust * (chances - 2 * self.doubt * (chances - 0.5).clip(0)))
 
     def alone(self, compared: Compared) -> Floats:
         """The log-odds of pairs that come without their context."""

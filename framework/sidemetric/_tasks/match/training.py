@@ -25,6 +25,8 @@ _ROUNDS, _FEWEST_LINKS, _SAMPLE, _RIDGE = 3, 5, 1_500, 0.1
 _OWN_LINKS = 30
 # A pair that is unlinked, but with odds above this, may be a missed match, and so teaches nothing.
 _UNSURE = -2
+# If even the surest of its own links is this doubtful, they may all be look-alikes in a table without duplicates.
+_MOST_DOUBT = 0.1
 # Above this share of crowded entities, two files are not one to one. Titles have more look-alikes than people do.
 _CROWDED, _CROWDED_TITLES = 0.12, 0.35
 
@@ -54,6 +56,8 @@ class Trainer:
         for _ in range(5):
             chances = expit(np.minimum(by_likeness(alike, suspects), chance.odds(alike)))
             chance = Chance.fitted(alike, chances, chances.sum(), self._possible)
+        likely = alike.only(np.minimum(by_likeness(alike, np.zeros(3, dtype=bool)), chance.odds(alike)) > 0)
+        suspects[1] = _has_relatives(likely.suspect, chance.odds(likely))
         return Scorer(chance, suspects, self.one_to_one, self._usual)
 
     def trained(self, judged: Judged) -> tuple[Scorer, Floats]:
@@ -86,6 +90,8 @@ class Trainer:
             # Where few records have a match, being a record's best candidate is little evidence.
             odds = scorer.guarded(compared, np.minimum(weighed, own + scorer.share * (weighed - own)))
         scorer = scorer.doubting(expit(own))
+        if scorer.doubt > _MOST_DOUBT and not self.one_to_one and np.sum(said > 0) < _FEWEST_LINKS:
+            scorer = replace(scorer, trust=0.5)
         return scorer, scorer.chances(odds)
 
     @property
@@ -113,6 +119,16 @@ def judged_twice(judged: Judged, sides: Ints) -> Ints:
     """The records that the hints make the same as another of their own file."""
     places = 2 * judged.chained + sides
     return np.flatnonzero(np.bincount(places)[places] > 1)
+
+
+def _has_relatives(suspect: Mask, odds: Floats) -> bool:
+    """Unless likely pairs differ in both name and birthday no more often than two separate slips would explain.
+
+    Such pairs must also have strong evidence in their other fields.
+    """
+    both, either = suspect[:, 1:].sum(axis=0)
+    by_slips = ((either - both) / 2) ** 2 / max(len(suspect) - either, 1)
+    return bool(by_slips < 5 or both > 1.5 * by_slips or np.sum(odds[suspect[:, 1]] > 8) < both / 2)
 
 
 def _sampling_rates(linked: Mask, chances: Floats) -> Floats:
