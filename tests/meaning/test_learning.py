@@ -78,3 +78,9 @@ def test_vectors_of_uneven_lengths_keep_their_own_geometry():
     X = np.stack(TRAIN.v)[:20] * np.arange(1, 21)[:, None]
     found = sm.learn(table := pd.DataFrame({"v": list(X)}), []).pairwise(table)[0, 1:]
     assert np.ptp(found / np.linalg.norm(X[1:] - X[0], axis=1)) < 1e-9
+
+
+@pytest.mark.parametrize("hints", [Labels(KNOWN), Pairs(np.c_[ROWS, ROWS + 8], np.c_[ROWS, ROWS + 1])])
+def test_the_first_axes_show_the_most(hints):
+    points = sm.learn(TRAIN, hints).transform(TRAIN)
+    np.testing.assert_allclose(points.var(axis=0)[:3], np.linalg.eigvalsh(np.cov(points.T, ddof=0))[:-4:-1])

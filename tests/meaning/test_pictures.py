@@ -1,7 +1,9 @@
 """Finding pictures, reading them, and drawing them."""
 
 import io
+import re
 import shutil
+from base64 import b64decode
 from itertools import combinations
 from pathlib import Path
 
@@ -10,6 +12,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from PIL import Image
+from scipy.spatial.distance import pdist
 
 import sidemetric as sm
 from embedders import SEEN, Pixels, tiles
@@ -152,3 +155,30 @@ def test_neighbours_are_drawn_in_order(table, metric):
     rows = [25, *metric.neighbors(table, table[25:26], 3).indices[0]]
     expected = [np.mean(Image.open(path), axis=(0, 1)) for path in table.image[rows]]
     np.testing.assert_allclose([each.get_array().mean(axis=(0, 1)) for each in ax.images], expected, atol=2)
+
+
+def colours_in(html):
+    """Of each picture that some markup holds: whether it is "red" or "blue"."""
+    pictures = (Image.open(io.BytesIO(b64decode(each))) for each in re.findall('base64,([^"]+)', html))
+    return ["red" if red > blue else "blue" for red, _, blue in (np.mean(each, axis=(0, 1)) for each in pictures)]
+
+
+def test_the_page_shows_neighbours_a_map_and_doubts_as_pictures(table):
+    labels = table.folder.mask(table.index == 3, "red")
+    metric = sm.learn(table[["image"]], Labels(labels), encode={"image": Pixels()}, shrinkage=1)
+    sm.write_page("page.html", metric, table, Labels(labels))
+    parts = dict(part.split("</h2>") for part in Path("page.html").read_text(encoding="utf-8").split("<h2>")[1:])
+    examples = parts["Some items and their nearest neighbours"]
+    assert colours_in(examples) == re.findall('alt="pics/(red|blue)', examples) != []
+    places = re.findall(r'<image x="(.+?)" y="(.+?)" width="(.+?)"', on_map := parts["A map of the pictures"])
+    (x, y, side), is_red = np.array(places, dtype=float).T, np.equal(colours_in(on_map), "red")
+    assert (len(x), is_red.sum()) == (40, 20)
+    assert pdist(np.c_[x, y], "chebyshev").min() > side.max()
+    assert abs(np.corrcoef(x, is_red)[0, 1]) > 0.9
+    assert colours_in(parts["Hints that fit worst"])[0] == "blue"
+
+
+def test_a_prediction_stands_beside_the_pictures_of_its_comparables(table, metric):
+    index = sm.Index(metric, table[1:-1])
+    sm.write_prediction_page("page.html", index, table.iloc[[0, -1]][["image"]], "folder")
+    assert colours_in(Path("page.html").read_text(encoding="utf-8")) == ["blue"] * 4 + ["red"] * 4

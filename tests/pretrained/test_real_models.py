@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -117,3 +118,9 @@ def test_pictures_meet_by_what_they_show():
     metric = sm.learn(table[["image"]], [], encode={"image": "image"})
     assert table.folder[metric.neighbors(table, k=1).indices[:, 0]].tolist() == table.folder.tolist()
     assert set(check_encoder("image", table.image).values()) == {"passed"}
+
+
+def test_the_guides_example_runs():
+    guide = (Path(__file__).parents[2] / "docs/meaning.md").read_text(encoding="utf-8")
+    (code,) = re.findall(r"<!-- needs pretrained -->\n```python\n(.*?)```", guide, re.DOTALL)
+    exec(code, {})

@@ -24,7 +24,7 @@ class AdaptCommand(Command):
     \b
     Examples:
       sidemetric adapt queries.parquet documents.parquet qrels.tsv -o adapter.npz
-      sidemetric adapt scifact/ --encoder sentence:model=intfloat/e5-small-v2 -o adapter.npz
+      sidemetric adapt scifact/ --encoder sentence:model=sentence-transformers/all-mpnet-base-v2 -o adapter.npz
       sidemetric adapt q.npy d.npy qrels.txt --query-id q.txt --document-id d.txt --side query -o adapter.npz
     """
 

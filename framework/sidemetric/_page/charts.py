@@ -16,7 +16,7 @@ from sidemetric.plot import _canvas, _cloud, _colors, _distances, _links
 
 #: More dots than this only hide each other.
 MOST_DOTS = 1500
-_SIDE, _MARGIN = 300, 12
+SIDE, _MARGIN = 300, 12
 # Outlines around a point, in the order of the plots' markers: a disc, a square, a triangle, a diamond and a cross.
 _SHAPES = (
     "m-{r} 0a{r} {r} 0 1 0 {d} 0a{r} {r} 0 1 0-{d} 0",
@@ -34,7 +34,8 @@ class Chart:
     title: str
     dots: list[tuple[str, str]]
     lines: list[tuple[str, str]] = field(default_factory=list)
-    pictures: list[tuple[float, float, str]] = field(default_factory=list)
+    #: Each has its left, its top, its side, its URL and the colour of its frame.
+    pictures: list[tuple[float, float, float, str, str]] = field(default_factory=list)
     across: str = ""
     up: str = ""
 
@@ -48,15 +49,8 @@ class Key:
     lines: list[tuple[str, str]] = field(default_factory=list)
 
 
-def cloud(
-    title: str,
-    points: Floats,
-    rows: Ints,
-    colors: _colors.Coloring,
-    links: Sequence[_links.Lines],
-    pictures: Sequence[str | None] = (),
-) -> Chart:
-    """Rows at their two coordinates, or spread out along their one. The first rows may be shown as `pictures`."""
+def cloud(title: str, points: Floats, rows: Ints, colors: _colors.Coloring, links: Sequence[_links.Lines]) -> Chart:
+    """Rows at their two coordinates, or spread out along their one."""
     across = up = ""
     if points.shape[1] == 1:
         points = np.column_stack([points, _cloud.heights(rows, colors, links)])
@@ -65,7 +59,6 @@ def cloud(
             up = colors.title or "the known value"
     placed, classes = _placed(points, same_scale=not across), colors.classes[rows]
     chart = Chart(title, _dots(placed, colors.of(rows), np.maximum(classes, 0)), across=across, up=up)
-    chart.pictures = [(x, y, url) for (x, y), url in zip(placed.tolist(), pictures, strict=False) if url]
     place = dict(zip(rows.tolist(), placed.tolist(), strict=True))
     for each in links:
         chart.lines.append((each.kind, "".join("M{} {}L{} {}".format(*place[a], *place[b]) for a, b in each.pairs)))
@@ -111,7 +104,7 @@ def _placed(points: Floats, *, same_scale: bool) -> Floats:
     spans = np.ptp(points, axis=0)
     spans = np.where(spans > 0, spans.max() if same_scale else spans, 1)
     centred = (points - points.min(axis=0) - np.ptp(points, axis=0) / 2) / spans
-    return np.asarray(np.round(_SIDE / 2 + centred * [1, -1] * (_SIDE - 2 * _MARGIN), 1))
+    return np.asarray(np.round(SIDE / 2 + centred * [1, -1] * (SIDE - 2 * _MARGIN), 1))
 
 
 def _dots(placed: Floats, colors: Any, shapes: Ints) -> list[tuple[str, str]]:

@@ -1,7 +1,6 @@
 """A few real rows beside their neighbours, before and after learning, and why those are close."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from sidemetric._learn.task import Data, Task
 from sidemetric._model.metric import model_of
 from sidemetric._model.model import Model
 from sidemetric._model.reasons import Explainer, Explanation, Reason, in_words
+from sidemetric._page.pictures import thumbnails
 from sidemetric._page.records import Field, fields, named, weightiest
 from sidemetric._support.nearest import nearest
 from sidemetric._support.sampling import thinned
@@ -33,7 +33,7 @@ class Example:
     reasons: list[tuple[str, dict[str, list[tuple[str, ...]]]]]
 
 
-def examples(findings: Findings, X: Any, distinct: Mask) -> tuple[list[Example], int]:
+def examples(findings: Findings, distinct: Mask) -> tuple[list[Example], int]:
     """Some examples, and the number of rows that were searched. Only the `distinct` rows are, so no copy is found.
 
     The rows are drawn at random, from those in a similar pair if there are any, and never for looking good.
@@ -61,11 +61,11 @@ def examples(findings: Findings, X: Any, distinct: Mask) -> tuple[list[Example],
     if not task.data.is_square:
         reasons = list(Explainer(model, task.data.features)(asked, after))
     shown = np.column_stack([asked, shown])
-    return [_example(findings, X, own, roles, why) for own, why in zip(shown, reasons, strict=True)], len(rows)
+    return [_example(findings, own, roles, why) for own, why in zip(shown, reasons, strict=True)], len(rows)
 
 
-def _example(findings: Findings, X: Any, rows: Ints, roles: list[str], reasons: list[Explanation]) -> Example:
-    task = findings.task
+def _example(findings: Findings, rows: Ints, roles: list[str], reasons: list[Explanation]) -> Example:
+    task, model = findings.task, model_of(findings.metric)
     names = [named(row if task.rows.index is None else task.rows.index[row]) for row in rows.tolist()]
     values = {
         source.given[0] or hints.attribute or "known": source.given[1][rows]
@@ -73,13 +73,14 @@ def _example(findings: Findings, X: Any, rows: Ints, roles: list[str], reasons: 
         for source in hints.sources
         if source.given
     }
-    for column, name in weightiest(model_of(findings.metric)):
+    for column, name in weightiest(model):
         values.setdefault(name, list(map(task.data.features.cells(column), rows.tolist())))
     why = [
         (name, {"Close in": list(map(_words, each.close)), "Apart in": list(map(_words, each.apart))})
         for name, each in zip(names[1:], reasons, strict=False)
+        if len(model.encoding.used) > 1  # a lone column explains nothing
     ]
-    return Example(list(zip(names, roles, strict=True)), fields(values), why)
+    return Example(list(zip(names, roles, strict=True)), fields(values, thumbnails(task.data.features, rows)), why)
 
 
 def _words(reason: Reason) -> tuple[str, ...]:

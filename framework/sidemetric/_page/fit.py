@@ -13,6 +13,7 @@ from sidemetric._model.metric import Metric, model_of
 from sidemetric._model.report import is_certified, method_lines, status_of
 from sidemetric._page import charts
 from sidemetric._page.examples import examples
+from sidemetric._page.pictures import picture_map, thumbnails
 from sidemetric._page.records import named
 from sidemetric._page.render import write
 from sidemetric._steps.choice import IGNORE
@@ -84,7 +85,7 @@ def write_page(
     distinct = equal == everyone
     # The starting distance may serve well, even where nothing improves on it.
     is_of_use = findings.learned or any(score.beats_chance for score in evaluation.scores)
-    shown, searched = examples(findings, X, distinct) if is_of_use else ([], 0)
+    shown, searched = examples(findings, distinct) if is_of_use else ([], 0)
     write(
         path,
         "fit.html",
@@ -98,7 +99,8 @@ def write_page(
         threshold=threshold_lines(metric),
         examples=shown,
         sample=searched if searched < distinct.sum() else None,
-        maps=list(_maps(findings, X, color)),
+        pictures=_pictures(findings, color) if is_of_use else None,
+        maps=list(_maps(findings, color)),
         distances=charts.distances(metric, Task(task.data, findings.learned)) if findings.learned else None,
         doubts=list(_doubts(findings, equal)),
         scores=score_table(evaluation),
@@ -155,7 +157,16 @@ def _unverified(metric: Metric) -> Iterator[str]:
         yield "The fit could not be verified as optimal. Allow more iterations, or try another solver."
 
 
-def _maps(findings: Findings, X: Any, color: Any) -> Iterator[tuple[list[charts.Chart], charts.Key]]:
+def _pictures(findings: Findings, color: Any) -> tuple[charts.Chart, charts.Key] | None:
+    metric, task = findings.metric, findings.task
+    if metric.report.parts and len(findings.learned) < len(task.hints):
+        return None  # an axis would bear the name of an attribute that was not learned
+    colors = _colors.coloring(task, color, task.hints)
+    chart = picture_map(metric, task.data.features, colors)
+    return chart and (chart, charts.key(colors, []))
+
+
+def _maps(findings: Findings, color: Any) -> Iterator[tuple[list[charts.Chart], charts.Key]]:
     """For each problem that was learned, the items before and after, on its own axes."""
     metric, task = findings.metric, findings.task
     blocks = _scene.attribute_axes(metric)
@@ -173,22 +184,23 @@ def _maps(findings: Findings, X: Any, color: Any) -> Iterator[tuple[list[charts.
         yield [charts.cloud(*side, rows, colors, links) for side in sides.items()], charts.key(colors, links)
 
 
-def _doubts(findings: Findings, equal: Ints) -> Iterator[list[str]]:
-    """A table's lines. An item goes by its label, and by its weightiest text if it has any. Copies are listed once."""
+def _doubts(findings: Findings, equal: Ints) -> Iterator[tuple[list[str], list[str | None]]]:
+    """A table's lines and pictures. An item goes by its label and its weightiest text. Copies are listed once."""
     task, kinds = findings.task, findings.metric.encoders or {}
     texts = [name for shares in findings.weights.values() for name in shares if kinds.get(name) in ("text", "sentence")]
     index = None if task.options.rows_by == "position" else task.rows.index
     text_of = task.data.features.cells(list(kinds).index(texts[0])) if texts else None
     seen = set()
     for about, hint in findings.doubts(_MOST_DOUBTS):
-        names = list(map(named, hint.rows))
+        names, pictures = list(map(named, hint.rows)), list[str | None]()
         if index is None or index.is_unique:
             rows = list(hint.rows if index is None else map(index.get_loc, hint.rows))
             if (same := (about, hint.said, *equal[rows])) in seen:
                 continue
             seen.add(same)
+            pictures = next(iter(thumbnails(task.data.features, np.array(rows)).values()), [])
             if text_of:
                 names = [
                     f"{a}: {abridged(cell_text(text_of(b)), _MOST_LETTERS)}" for a, b in zip(names, rows, strict=True)
                 ]
-        yield ["\n".join(names), about, hint.said, hint.found]
+        yield ["\n".join(names), about, hint.said, hint.found], pictures

@@ -13,6 +13,7 @@ import pandas as pd
 from sidemetric._data.typed.cells import as_text
 from sidemetric._model.metric import model_of, named_weights
 from sidemetric._page import charts
+from sidemetric._page.pictures import thumbnails
 from sidemetric._page.records import Field, fields, named, weightiest
 from sidemetric._page.render import write
 from sidemetric._support.errors import InputError, SidemetricWarning, counted
@@ -197,6 +198,8 @@ def _comparables(
     asked, found = model.open(queries.items_at(np.array([query]))), model.open(table.items_at(shown))
     for column, heading in weightiest(model):
         values.setdefault(heading, [asked.cells(column)(0), *map(found.cells(column), range(len(shown)))])
+    pictures = thumbnails(asked, np.arange(1))
+    pictures = {name: pictures[name] + urls for name, urls in thumbnails(found, np.arange(len(shown))).items()}
     headings = [(named(queries.labels(np.array([query]))[0]), "to predict")]
     headings += [
         (named(label), f"weight {share:.0%}") for label, share in zip(table.labels(shown), weights[best], strict=True)
@@ -205,4 +208,4 @@ def _comparables(
     rest = f"{counted(others, 'more comparable')} had the other {1 - weights[best].sum():.0%} of the weight." * bool(
         others
     )
-    return headings, fields(values), rest
+    return headings, fields(values, pictures), rest

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from sidemetric._learn.task import Data, Task
@@ -14,7 +13,7 @@ from sidemetric.plot._canvas import legend, panels
 from sidemetric.plot._cloud import draw_cloud
 from sidemetric.plot._colors import coloring
 from sidemetric.plot._links import links_of
-from sidemetric.plot._scene import embedded, sample_note, shown_rows, task_of
+from sidemetric.plot._scene import embedded, principal_plane, sample_note, shown_rows, task_of
 
 
 def before_after(
@@ -73,7 +72,4 @@ def principal_components(task: Task, rows: Ints) -> Floats:
         options = replace(options, kernel=None, kernel_params={"rank": 2}, structure="full")
     elif task.data.is_square and len(task.rows) != task.rows.shape[1]:
         raise InputError("with a precomputed kernel, 'before' needs the square matrix of the training items; pass that")
-    points = Data(task.data.features, replace(options, progress=None)).points.take(rows)
-    points = points - points.mean(axis=0)
-    directions = np.linalg.eigh(points.T @ points)[1][:, :-3:-1]
-    return np.asarray(points @ directions)
+    return principal_plane(Data(task.data.features, replace(options, progress=None)).points.take(rows))

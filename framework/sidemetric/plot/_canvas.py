@@ -16,8 +16,8 @@ from sidemetric._support.types import Floats
 from sidemetric._support.wording import written
 
 #: Okabe and Ito's colours, which people with any common colour blindness can tell apart. Their yellow is too faint.
-BLUE, ORANGE, GREEN, PINK, SKY, RED = COLORS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00")
-INK, FAINT = "#222222", "#BBBBBB"
+COLORS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00")
+BLUE, RED, INK, FAINT = COLORS[0], COLORS[-1], "#222222", "#BBBBBB"
 
 #: For any text that a user wrote: without it, matplotlib reads "$5 to $10" as a formula.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}

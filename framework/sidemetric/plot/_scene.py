@@ -60,5 +60,11 @@ def attribute_axes(metric: Metric) -> dict[str | None, slice]:
     return blocks
 
 
+def principal_plane(points: Floats) -> Floats:
+    """The points on their first two principal axes."""
+    points = points - points.mean(axis=0)
+    return np.asarray(points @ np.linalg.eigh(points.T @ points)[1][:, :-3:-1])
+
+
 def sample_note(shown: int, count: int) -> str:
     return f" ({shown:,} of {count:,})" if shown < count else ""

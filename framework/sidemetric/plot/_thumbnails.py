@@ -15,12 +15,12 @@ from sidemetric._support.checks import whole_number
 from sidemetric._support.distances import squared_distances
 from sidemetric._support.errors import InputError, did_you_mean, listed
 from sidemetric._support.linalg import dense
-from sidemetric._support.types import Floats
+from sidemetric._support.types import Floats, Ints
 from sidemetric._support.wording import written
 from sidemetric.plot._canvas import FAINT, PLAIN, panels, plain_numbers, short
-from sidemetric.plot._scene import attribute_axes, sample_note
+from sidemetric.plot._scene import attribute_axes, principal_plane, sample_note
 
-_PIXELS, _MOST_QUERIES = 96, 12
+PIXELS, MOST_PICTURES, _MOST_QUERIES = 96, 150, 12
 # The grid has so many cells for each picture, so that few are pushed far. A picture fills this share of a side.
 _ROOM, _FILL = 2.5, 0.94
 
@@ -31,7 +31,7 @@ def pictures(
     *,
     along: Sequence[str] | None = None,
     image: str | None = None,
-    most: int = 150,
+    most: int = MOST_PICTURES,
     axes: Any = None,
 ) -> Axes:
     """Draw a map of the items as thumbnails. Each takes a free cell of a grid near its place, so that none overlap.
@@ -61,19 +61,13 @@ def pictures(
     >>> len(plot.pictures(sm.learn(tiles, [], encode={2: "ignore"}), tiles).images)
     4
     """
-    from scipy.optimize import linear_sum_assignment
-
-    paths, (points, names) = _paths(metric, X, image), _plane(metric, X, along)
-    filled = np.flatnonzero([bool(cell) for cell in paths.text()])
-    rows = np.random.default_rng(0).permutation(filled)[: whole_number(most, "most")]
-    side = int(np.ceil(np.sqrt(_ROOM * max(len(rows), 20))))
-    low, step = points.min(axis=0), np.where(np.ptp(points, axis=0) > 0, np.ptp(points, axis=0), 1) / (side - 1)
-    grid = np.indices((side, side), dtype=float).reshape(2, -1).T
-    centres = low + step * grid[linear_sum_assignment(squared_distances((points[rows] - low) / step, grid))[1]]
+    paths, (points, names) = _paths(metric, X, image), plane(metric, X, along)
+    rows, cells, side = on_grid(points, paths, whole_number(most, "most"))
+    low, step = points.min(axis=0), _step(points, side)
 
     (ax,) = panels(axes, 1, (8, 8))
     ax.scatter(*np.delete(points, rows, axis=0).T, s=4, color=FAINT, linewidths=0, zorder=0, rasterized=True)
-    for row, centre in zip(rows.tolist(), centres, strict=True):
+    for row, centre in zip(rows.tolist(), low + step * cells, strict=True):
         _draw(ax, paths, row, centre, step)
     ax.set_xlim(low[0] - step[0] * 0.6, low[0] + step[0] * (side - 0.4))
     ax.set_ylim(low[1] - step[1] * 0.6, low[1] + step[1] * (side - 0.4))
@@ -134,7 +128,26 @@ def _paths(metric: Metric, X: Any, image: str | None) -> Field:
     return found[0]
 
 
-def _plane(metric: Metric, X: Any, along: Sequence[str] | None) -> tuple[Floats, list[str]]:
+def on_grid(points: Floats, paths: Field, most: int) -> tuple[Ints, Floats, int]:
+    """A sample of the rows that have a picture, a cell for each in a square grid over the points, and the grid's side.
+
+    No two share a cell, and the squared distances from their points have the least sum.
+    """
+    from scipy.optimize import linear_sum_assignment
+
+    rows = np.random.default_rng(0).permutation(np.flatnonzero([bool(cell) for cell in paths.text()]))[:most]
+    side = int(np.ceil(np.sqrt(_ROOM * max(len(rows), 20))))
+    grid = np.indices((side, side), dtype=float).reshape(2, -1).T
+    places = (points[rows] - points.min(axis=0)) / _step(points, side)
+    return rows, grid[linear_sum_assignment(squared_distances(places, grid))[1]], side
+
+
+def _step(points: Floats, side: int) -> Floats:
+    spans = np.ptp(points, axis=0)
+    return np.where(spans > 0, spans, 1) / (side - 1)
+
+
+def plane(metric: Metric, X: Any, along: Sequence[str] | None) -> tuple[Floats, list[str]]:
     """Each item's two coordinates, and their names."""
     names = model_of(metric).axis_names
     places = {name: block.start for name, block in attribute_axes(metric).items() if name is not None}
@@ -147,8 +160,7 @@ def _plane(metric: Metric, X: Any, along: Sequence[str] | None) -> tuple[Floats,
     if not len(points := dense(metric.transform(X)[:, : len(names)])):
         raise InputError("there are no items to draw")
     if along is None and not metric.report.parts and metric.report.shrinkage >= NO_LEARNING:
-        points = points - points.mean(axis=0)
-        return points @ np.linalg.eigh(points.T @ points)[1][:, :-3:-1], [f"principal component {k}" for k in (1, 2)]
+        return principal_plane(points), [f"principal component {k}" for k in (1, 2)]
     return points[:, [places[name] for name in wanted]], list(wanted)
 
 
@@ -156,7 +168,7 @@ def _draw(ax: Axes, paths: Field, row: int, centre: Floats, size: Floats) -> Non
     if not (cell := paths.take(np.array([row])).text()[0]):
         return
     try:
-        picture = thumbnail(cell, _PIXELS)
+        picture = thumbnail(cell, PIXELS)
     except InputError as error:
         raise paths.error(row, str(error)) from None
     (left, bottom), (right, top) = centre - _FILL * size / 2, centre + _FILL * size / 2

@@ -7,8 +7,8 @@ import sidemetric as sm
 from sidemetric_plugins.encoders._pretrained import loaded
 from sidemetric_plugins.encoders.text import Text
 
-# The starting weight of spelling, in columns. That of meaning is 10.
-_SPELLING = 6
+# The starting weight of spelling, in columns, which is that of meaning.
+_SPELLING = 10
 
 
 @dataclass(frozen=True, kw_only=True)

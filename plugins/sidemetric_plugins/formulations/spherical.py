@@ -18,7 +18,7 @@ _MOST_ROWS, _MOST_PAIRS, _MOST_SCORES = 10_000, 10_000, 200
 # The identity's share beside the scatter of like rows, in mean eigenvalues.
 _IDENTITY = 3.0
 # The kernel is exp(−γ d²), where d² has a mean of 1.
-_GAMMA, _RIDGE = 2.0, 0.3
+_GAMMA, _RIDGE = 2.0, 0.1
 # The mean squared distance between scores that predict perfectly.
 _SAY = 1.5
 # A model holds no row, so each landmark is a mean of so many.
@@ -78,8 +78,16 @@ class Spherical(Weighted):
         scale /= np.sqrt(2 * scale**2 @ context.covariance.diagonal())
         spans, scatters = context.cached(_scatters)
         turned = Turned(scale, spans, [inverse_root(trust * each + _IDENTITY * np.eye(len(each))) for each in scatters])
-        scores = _scores(context, turned, trust)
-        return [turned] if scores is None else [turned, scores]
+        steps = [turned, *filter(None, [_scores(context, turned, trust)])]
+        return steps if context.trial else [*steps, _principal_axes(context, steps)]
+
+
+def _principal_axes(context: sm.Context, steps: list[Any]) -> Any:
+    """A rotation, which changes no distance, so that a map of the first axes shows the most."""
+    points = context.coordinates(context.rng.permutation(context.count)[:_MOST_LANDMARKS])
+    for step in steps:
+        points = step.transform(points)
+    return np.linalg.eigh(np.cov(points.T))[1][:, ::-1]
 
 
 def _scatters(context: sm.Context) -> tuple[list[list[int]], list[Any]]:

@@ -101,6 +101,7 @@ def threshold_lines(metric: Metric) -> list[str]:
         )
         lines.append(f"Where {rarity}, expect {tally['precision']:.0%} of the pairs below it to be right.")
     if found < missed:
-        lines.append(f"So it finds only {found / (found + missed):.0%} of the matches.")
+        share = f"only {found / (found + missed):.0%}" if found else "none"
+        lines.append(f"So it finds {share} of the matches.")
     cure = either("sidemetric.match", "`sidemetric match`")
     return [*lines, f"This holds for pairs like the hints, and not for nearest neighbours. For duplicates, use {cure}."]
