@@ -12,7 +12,10 @@ import sidemetric as sm
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-FENCE = re.compile(r"^(?P<skip><!-- (?:not run|needs pretrained) -->\n\s*)?^```(?P<language>\w*).*\n(?P<code>(?s:.*?))^```$", re.MULTILINE)
+FENCE = re.compile(
+    r"^(?P<skip><!-- (?:not run|needs pretrained) -->\n\s*)?^```(?P<language>\w*).*\n(?P<code>(?s:.*?))^```$",
+    re.MULTILINE,
+)
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 

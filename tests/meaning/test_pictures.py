@@ -145,7 +145,7 @@ def test_a_map_puts_each_picture_near_its_place_and_none_on_another():
     assert (ax.get_xlabel(), ax.get_ylabel(), len(boxes)) == ("blue", "red", 60)
     assert all(a[1] <= b[0] or b[1] <= a[0] or a[3] <= b[2] or b[3] <= a[2] for a, b in combinations(boxes, 2))
     shown = np.array([each.get_array()[0, 0] for each in ax.images])
-    assert min(abs(np.corrcoef(boxes[:, side], shown[:, channel])[0, 1]) for side, channel in [(0, 2), (2, 0)]) > 0.85
+    assert min(np.corrcoef(boxes[:, side], shown[:, channel])[0, 1] for side, channel in [(0, 2), (2, 0)]) > 0.85
     with pytest.raises(sm.InputError, match="did you mean 'blue'"):
         plot.pictures(metric, paths, along=("red", "blu"))
 

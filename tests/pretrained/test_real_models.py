@@ -14,6 +14,7 @@ from PIL import Image, ImageDraw
 
 import sidemetric as sm
 from sidemetric.testing import check_encoder
+from sidemetric_plugins import Pairs
 
 library = pytest.importorskip("sentence_transformers")
 # The libraries' own notices of what they will change are not ours to mend.
@@ -124,3 +125,26 @@ def test_the_guides_example_runs():
     guide = (Path(__file__).parents[2] / "docs/meaning.md").read_text(encoding="utf-8")
     (code,) = re.findall(r"<!-- needs pretrained -->\n```python\n(.*?)```", guide, re.DOTALL)
     exec(code, {})
+
+
+def test_records_that_share_no_word_are_matched_by_meaning():
+    same = (
+        "sofa=couch,mobile phone=cellular handset,bicycle=bike,television=TV,fridge=refrigerator,sneakers=shoes,"
+        "spectacles=eyeglasses,rucksack=backpack,automobile=car,trousers=pants,physician=doctor,film=movie,"
+        "attorney=lawyer,infant=baby,ocean=sea,taxi=cab,trash=garbage,gift=present,autumn=fall season,sweets=candy,"
+        "aircraft=plane,stone=rock,forest=woods,rug=carpet,petrol=gasoline,rabbit=bunny,shop=store,jail=prison,"
+        "holiday=vacation,picture=photo"
+    )
+    sides = zip(*(pair.split("=") for pair in same.split(",")), strict=True)
+    left, right = (pd.DataFrame({"title": side}) for side in sides)
+    hints = Pairs([(k, 30 + k) for k in range(15)], [(k, 30 + (k + step) % 15) for k in range(15) for step in (1, 2)])
+
+    def found(**options):
+        """The right and the wrong links, among the records that no hint names."""
+        a, b = np.reshape(sm.match(left, right, hints=hints, **options).entities, (2, -1))[:, 15:]
+        return np.sum(a == b), np.sum(a[:, None] == b) - np.sum(a == b)
+
+    assert found()[0] <= 3
+    hits, misses = found(encode={"title": "sentence"})
+    assert hits >= 10
+    assert misses <= 2

@@ -3,7 +3,7 @@ import pytest
 
 import sidemetric as sm
 from samples import class_pairs
-from sidemetric_plugins import Attributes, Coordinates, Labels, Pairs
+from sidemetric_plugins import Attributes, Coordinates, Labels, Pairs, Target
 
 rng = np.random.default_rng(0)
 SPECIES, SEX, SIZE = rng.integers(2, size=120), rng.integers(2, size=120), rng.normal(size=120)
@@ -58,3 +58,13 @@ def test_nearly_the_same_direction_is_said():
 def test_bad_attributes(attributes, message):
     with pytest.raises(sm.InputError, match=message):
         sm.learn(X, attributes)
+
+
+@pytest.mark.parametrize("kind", [Coordinates, Target])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_an_axis_rises_with_its_known_values(kind, sign):
+    items = np.random.default_rng(0).normal(size=(80, 4))
+    known = np.where(np.arange(80)[:, None] < 60, sign * items[:, :2], np.nan)
+    hints = Attributes({"a": kind(known[:, 0]), "b": kind(known[:, 1])}, dims=1)
+    axes = sm.learn(items, hints).transform(items)
+    assert np.corrcoef(axes.T, sign * items[:, :2].T).diagonal(2).min() > 0.9

@@ -15,7 +15,7 @@ from typing import Any
 import typer
 
 from sidemetric._data.files.plain import as_json
-from sidemetric._support.errors import InputError, SidemetricError, SidemetricWarning
+from sidemetric._support.errors import FallbackWarning, InputError, SidemetricError, SidemetricWarning
 from sidemetric._support.wording import as_flags
 
 FAILED, BAD_INPUT, UNVERIFIED, INTERRUPTED, PIPE_CLOSED = 1, 2, 3, 130, 141
@@ -46,6 +46,8 @@ class Console:
 
     def __post_init__(self) -> None:
         self.warnings: list[str] = []
+        #: The warnings for a page's reader, whose headline already says if nothing was learned.
+        self.notes: list[str] = []
         #: From a warning to its text.
         self.word: Callable[[Any], str] = str
         self._bar: Any = None
@@ -144,6 +146,7 @@ class Console:
     def _warn(self, message: Warning | str, *_: Any, **__: Any) -> None:
         if (text := self.word(message)) not in self.warnings:
             self.warnings.append(text)
+            self.notes += [text] * (not isinstance(message, FallbackWarning))
             self._print(f"warning: {text}")
 
     def _print(self, message: str) -> None:

@@ -104,7 +104,7 @@ class FitCommand(Command, JobFlags):
         if not job.constraints:
             return [("Result", "There are no hints, so this is the starting distance.")]
         if self.html:
-            title, notes = os.path.basename(self.items.rstrip(os.sep)), [*job.caveats, *console.warnings]
+            title, notes = os.path.basename(self.items.rstrip(os.sep)), [*job.caveats, *console.notes]
             page = {"color": color, "title": title, "notes": notes, "progress": console.progress}
             evaluation = sm.write_page(self.html, metric, job.X, job.constraints, **page)
         if console.quiet:

@@ -7,7 +7,8 @@ from itertools import combinations
 import numpy as np
 
 from sidemetric._hints.hints import Hints
-from sidemetric._learn.task import Data
+from sidemetric._hints.term import Term
+from sidemetric._learn.task import Data, Task
 from sidemetric._model.fingerprint import marked
 from sidemetric._steps.chain import Chain, joined
 from sidemetric._steps.moments import means_and_spreads
@@ -52,6 +53,24 @@ def joined_axes(data: Data, problems: Sequence[Hints], chains: Sequence[Chain]) 
         np.full(len(part), np.linalg.norm(part) or 1.0) for part in np.split(means_and_spreads(rows)[1], ends[:-1])
     ]
     return whole.then(Projection.of(1 / np.concatenate(sizes)))
+
+
+def rising(chain: Chain, task: Task, widths: Sequence[int]) -> Chain:
+    """A chain from the features, in which an attribute's only axis rises with the amounts that it was learned from."""
+    signs, rows = np.ones(chain.width), marked(task.hinted)
+    for hints, width, end in zip(task.hints, widths, np.cumsum(widths), strict=True):
+        given = [own.given[1] for own in hints.sources if own.given and any(map(_is_of_amounts, own.terms))]
+        is_numeric = given and given[0].dtype.kind in "iuf" and len(given[0]) == len(task.rows)
+        if width == 1 and end <= chain.width and is_numeric:
+            axis, amounts = dense(chain.transform(task.rows.take(rows)))[:, end - 1], given[0][rows]
+            known = np.isfinite(amounts)
+            if known.any() and (axis[known] - axis[known].mean()) @ amounts[known] < 0:
+                signs[end - 1] = -1
+    return chain.then(Projection.of(signs))
+
+
+def _is_of_amounts(term: Term) -> bool:
+    return term.in_units or term.outcome() is not None
 
 
 def _warn_of_shared_directions(blocks: dict[str, Floats], rank: int) -> None:

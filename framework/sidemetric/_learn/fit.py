@@ -9,7 +9,7 @@ import numpy as np
 from sidemetric._convex.choice import as_solver
 from sidemetric._convex.problem import Problem
 from sidemetric._hints.hints import Hints
-from sidemetric._learn.attributes import axis_names, joined_axes
+from sidemetric._learn.attributes import axis_names, joined_axes, rising
 from sidemetric._learn.cleaning import screened
 from sidemetric._learn.recipes import run_rounds, unlearned
 from sidemetric._learn.results import Fitted, merged
@@ -75,6 +75,8 @@ def fit(task: Task, *, on_fold: bool = False, helps: bool | None = None) -> Metr
     )
     report = _report(task, answers, cut=len(names) < chain.width)
     chain = _centred(data.earlier.then(chain).first(wanted), given.data)
+    if problems[0].attribute is not None and not on_fold:
+        chain = rising(chain, given, [own.dims or rank for own, rank in zip(problems, ranks, strict=True)])
     if keeps_all and options.prior is None and options.kernel is None:
         chain = with_unseen(chain, data.features)
         names = axis_names(problems, [chain.width], None)

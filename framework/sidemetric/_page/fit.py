@@ -163,7 +163,7 @@ def _pictures(findings: Findings, color: Any) -> tuple[charts.Chart, charts.Key]
         return None  # an axis would bear the name of an attribute that was not learned
     colors = _colors.coloring(task, color, task.hints)
     chart = picture_map(metric, task.data.features, colors)
-    return chart and (chart, charts.key(colors, []))
+    return None if chart is None else (chart, charts.key(colors, []))
 
 
 def _maps(findings: Findings, color: Any) -> Iterator[tuple[list[charts.Chart], charts.Key]]:
