@@ -73,6 +73,10 @@ def test_beir_files_give_what_their_texts_do(files, run):
     assert code == 0, said
     expected = sm.adapt(QUERIES, DOCUMENTS, RELEVANT, encoder=Words()).documents(DOCUMENTS)
     np.testing.assert_allclose(sm.load("adapter.npz").documents(DOCUMENTS), expected, atol=0.01)
+    assert run("transform adapter.npz set/corpus.jsonl --as documents -o documents.parquet")[0] == 0
+    written = pd.read_parquet("documents.parquet")
+    assert written._id.tolist() == [f"d{row}" for row in range(200)]
+    np.testing.assert_allclose(np.stack(written.embedding), expected, atol=0.01)
 
 
 @pytest.mark.usefixtures("_beir")

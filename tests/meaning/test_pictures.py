@@ -70,10 +70,22 @@ def test_the_command_line_takes_a_folder(table, run):
     code, _, said = run("fit pics -c labels=folder -o model.npz")
     assert code == 2
     assert "--encode image=image" in said
-    assert run("fit pics -c labels=folder --encode image=pixels -o model.npz")[0] == 0
-    found = pd.read_csv(io.StringIO(run("neighbors model.npz pics --id image --keep folder")[1]))
+    code, _, said = run("fit pics -c labels=folder --encode image=pixels -o model.npz")
+    assert (code, "Solver" in said) == (0, False)
+    found = pd.read_csv(io.StringIO(run("neighbors model.npz pics --keep folder")[1]))
     assert found.query_folder.equals(found.neighbor_folder)
     assert found["query"][0] == "blue/000.png"
+    assert run("index model.npz pics -o pics.index")[0] == 0
+    assert "\n001.png,1,red/001.png," in run("neighbors pics.index --query pics/red/001.png -k 1")[1]
+
+
+def test_hints_name_the_pictures_of_a_folder_by_their_paths(table, run):
+    names = table.image.str.removeprefix("pics/")
+    pd.DataFrame({"image": names, "kind": table.folder})[::-2].to_csv("kinds.csv", index=False)
+    assert run("fit pics --exclude folder -c labels=kinds.csv --encode image=pixels -o model.npz")[0] == 0
+    found = pd.read_csv(io.StringIO(run("cluster model.npz pics --n-clusters 2")[1]))
+    assert found.image.equals(names)
+    assert found.cluster.groupby(table.folder).unique().map(len).tolist() == [1, 1]
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import pytest
 from matplotlib.image import imread
 
 import sidemetric as sm
+from embedders import Pixels, tiles
 from sidemetric_plugins import Attributes, Coordinates, Labels, Pairs, Target
 
 FAULTS = Path(__file__).with_name("faults.js").read_text(encoding="utf-8")
@@ -47,6 +48,11 @@ def pages(tmp_path_factory):
     hints = Pairs([(row, count + row) for row in range(10)], [(row, count + row + 1) for row in range(10)])
     matches = sm.match(table, again.rename(columns={"notes": MARKUP + "!"}), hints=hints, rows_by="position")
     sm.write_match_page(folder / "match.html", matches, **named)
+    tiles(folder / "pics", 60)
+    photos, encode = sm.read_table(folder / "pics"), {"image": Pixels()}
+    labels = Labels(photos.folder.mask(photos.index == 3, "red"))
+    metric = sm.learn(photos[["image"]], labels, encode=encode, shrinkage=1)
+    sm.write_page(folder / "pictures.html", metric, photos, labels, **named)
     return folder
 
 
@@ -70,7 +76,7 @@ def opened(browser, pages):
 
 
 @pytest.mark.parametrize("view", VIEWS)
-@pytest.mark.parametrize("name", ["fit", "attributes", "classes", "numbers", "match"])
+@pytest.mark.parametrize("name", ["fit", "attributes", "pictures", "classes", "numbers", "match"])
 def test_nothing_is_cut_off_overlaps_or_is_faint(opened, name, view):
     page = opened(name, view)
     assert page.evaluate(FAULTS) == []

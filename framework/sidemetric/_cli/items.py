@@ -60,8 +60,10 @@ class FileItems:
         sheet = open_sheet(path, flags, console, needed)
         if flags.id is not None:
             id = sheet.find(flags.id, "--id") if need_id else sheet.heading(flags.id)
+        elif flags.first_row is None:
+            id = sheet.key or (sheet.heading(notes["id"]) if isinstance(notes.get("id"), str) else None)
         else:
-            id = sheet.heading(notes["id"]) if isinstance(notes.get("id"), str) and flags.first_row is None else None
+            id = None
         file = ItemFile(sheet, id, 1 if flags.first_row is None and notes.get("first_row") == 1 else flags.first_row)
         columns = _by_position(file, metric, console) or _by_name(file, needed)
         as_text = [heading for heading, name in columns.items() if encoders.get(name) in OF_TEXT]

@@ -68,7 +68,8 @@ class Job:
     def notes(self) -> dict[str, Any]:
         """What a model must remember to read a like file in the same way."""
         file = self.items.file
-        notes: dict[str, Any] = {"id": None if file.id is None else file.id or "column1", "first_row": file.names.first}
+        id = None if file.id in (None, file.sheet.key) else file.id or "column1"
+        notes: dict[str, Any] = {"id": id, "first_row": file.names.first}
         outcomes = [each for each in self.requests.each if each.kind in ("labels", "target") and not each.is_file]
         if len(outcomes) == 1:
             notes |= {"outcome": outcomes[0].source, "classes": outcomes[0].kind == "labels"}
@@ -103,11 +104,12 @@ class Job:
         flags, requests = self.flags, self.requests.each
         named = ",".join([each.source for each in requests if not each.is_file] + (flags.columns or [])).split(",")
         sheet = open_sheet(flags.items, flags, self.console, [name for name in named if name and "*" not in name])
-        file = ItemFile(sheet, None if flags.id is None else sheet.find(flags.id, "--id"), flags.first_row)
+        usual = sheet.key if flags.first_row is None else None
+        file = ItemFile(sheet, usual if flags.id is None else sheet.find(flags.id, "--id"), flags.first_row)
         encoders = encoders_of(flags, sheet)
         taken = dict.fromkeys(sheet.expand(flags.exclude, "--exclude"), "excluded")
         taken |= {heading: "side information" for each in requests for heading in each.columns(sheet)}
-        taken |= {} if file.id is None else {file.id: "the id"}
+        taken |= {} if file.id in (None, sheet.key) else {file.id: "the id"}
         self.left_out = _left_out(sheet, taken, flags.columns, list(encoders))
         features = [
             name for name in sheet.expand(flags.columns, "--columns") or sheet.columns if name not in self.left_out

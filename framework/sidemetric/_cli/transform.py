@@ -21,7 +21,9 @@ Blocks = Iterable[tuple[Any, Any]]
 class TransformCommand(Command, FileFlags):
     """Embed items, so that plain distance is the learned one; or apply a search adapter.
 
-    An adapter gives float32 vectors. A .npy file holds just those. A table holds the ids and one column of vectors,
+    An adapter gives float32 vectors, from embeddings or from the kind of text that it was fitted on.
+
+    A .npy file holds just those. A table holds the ids and one column of vectors,
     and a .copy file is that table for PostgreSQL's COPY. Here --id may also name a file with an id on each line.
 
     \b
@@ -74,11 +76,9 @@ class TransformCommand(Command, FileFlags):
         return self._write(output, items, blocks, axes, counted(len(axes), "axis"))
 
     def _adapt(self, adapter: Any, console: Console) -> None:
-        import numpy as np
-
         from sidemetric._cli.items import FileItems, open_sheet
         from sidemetric._cli.output import Output
-        from sidemetric._cli.vectors import dimensions, named
+        from sidemetric._cli.vectors import blocks, dimensions, named
         from sidemetric._model.adapter import state_of
 
         if self.role is None:
@@ -96,8 +96,8 @@ class TransformCommand(Command, FileFlags):
         )
         headings = dimensions(file, noted if all(map(sheet.heading, noted)) else None)
         items = FileItems(file, dict(zip(headings, headings, strict=True)), self, console)
-        parts = file.vectors(headings).map_blocks(lambda block, start: (start + np.arange(len(block)), block))
-        self._write(output, items, self._applied(getattr(adapter, self.role), items, parts), None, "of embeddings")
+        adapted = self._applied(getattr(adapter, self.role), items, blocks(file, headings))
+        self._write(output, items, adapted, None, "of embeddings")
 
     def _applied(self, function: Callable[[Any], Any], items: Any, blocks: Blocks) -> Iterator[tuple[Any, Any]]:
         """The function's result on each block, or on the whole table if a cluster does the work."""

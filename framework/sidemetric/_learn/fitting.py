@@ -57,6 +57,7 @@ def fit_round(data: Data, hints: Hints) -> Fitted:
     chain = data.curves.then(data.points.frame.projection).then(steps)
     if (factor := steps.loadings) is None:
         unit = unit_of(data, hints, chain)
+        certificate["estimated"] = True  # a solver vouches only for a linear map
     else:
         unit = user_unit(factor, context) if learner.normalized else None
         if "shrinkage" not in learner.features and not data.quiet and data.posed is None and collapsed(factor, context):

@@ -96,7 +96,7 @@ class Adapter:
         return self._state.report
 
     def queries(self, Q: Any) -> Vectors:
-        """The vectors to search with, for (n, width) embeddings of queries.
+        """The vectors to search with, for (n, width) embeddings of queries, or for texts if it was fitted on texts.
 
         Examples
         --------
@@ -112,7 +112,7 @@ class Adapter:
         return self._applied(Q, "queries")
 
     def documents(self, D: Any) -> Vectors:
-        """The vectors to index, for (n, width) embeddings of documents. With ``side="query"``, D at length 1.
+        """The vectors to index, for documents given as in `queries`. With ``side="query"``, D at length 1.
 
         Examples
         --------

@@ -32,7 +32,8 @@ def picture_map(metric: Metric, features: Features, colors: Coloring) -> Chart |
     corners = np.column_stack([cells[:, 0], side - 1 - cells[:, 1]]) * size
     framed = zip(corners.tolist(), urls, map(to_hex, colors.of(rows)), strict=True)
     pictures = [(x, y, size, url, color) for (x, y), url, color in framed if url]
-    return Chart("", [], pictures=pictures, across=across, up=up)
+    # The names of other axes would tell a reader nothing.
+    return Chart("", [], pictures=pictures, **({"across": across, "up": up} if metric.report.parts else {}))
 
 
 def _columns(features: Features) -> list[Field]:

@@ -19,7 +19,7 @@ from sidemetric._data.files.json_lines import read_json_lines
 from sidemetric._data.files.parquet import read_parquet
 from sidemetric._data.files.sheet import Reading, Sheet
 from sidemetric._data.files.workbook import read_workbook
-from sidemetric._data.pictures import folder_of, pictures_in
+from sidemetric._data.pictures import are_pictures, folder_of, pictures_in
 from sidemetric._data.typed.column import Column
 from sidemetric._support.errors import InputError, SidemetricError, SidemetricWarning, did_you_mean
 from sidemetric._support.memory import require_memory
@@ -62,6 +62,7 @@ def read_table(
     path : str or path
         CSV or TSV, perhaps gzipped; xlsx; .jsonl; a Parquet file or folder; .npy or .npz. ``book.xlsx#Name`` names a
         sheet. A folder of pictures has a row for each, with its path in `image` and its subfolder in `folder`.
+        One picture is a table of one row.
     id : str, optional
         The column that becomes the index, as text. Its cells must be filled and distinct.
     delimiter, decimal, encoding : str, optional
@@ -104,8 +105,10 @@ def read_sheet(name: str, reading: Reading) -> Sheet:
     with _explained(source):
         if not piped and os.path.isdir(path):
             if pictures := pictures_in(path):
-                return _of_pictures(pictures, path)
+                return _of_pictures(pictures, source, path)
             sheet = read_parquet(path, source, reading)
+        elif os.path.isfile(path) and are_pictures([path]):
+            return _of_pictures([os.path.basename(path)], source, folder_of(path))
         else:
             with sys.stdin.buffer if piped else open(path, "rb") as stream:
                 if piped or not stream.seekable():
@@ -115,10 +118,10 @@ def read_sheet(name: str, reading: Reading) -> Sheet:
     return sheet
 
 
-def _of_pictures(paths: list[str], folder: str) -> Sheet:
+def _of_pictures(paths: list[str], source: str, folder: str) -> Sheet:
     cells: dict[str, Any] = {"image": paths, "folder": [path.rpartition("/")[0] or None for path in paths]}
     columns = {name: Column.of(pa.array(each, pa.string())) for name, each in cells.items() if any(each)}
-    return Sheet(folder, columns, range(len(paths)), unit="row", folder=folder)
+    return Sheet(source, columns, range(len(paths)), unit="row", folder=folder, key="image")
 
 
 def _read(stream: BinaryIO, path: str | None, source: str, part: str | None, reading: Reading) -> Sheet:

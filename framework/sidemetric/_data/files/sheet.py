@@ -54,6 +54,8 @@ class Sheet:
     index: Sequence[str] = ()
     #: Where the relative paths of pictures start from.
     folder: str = ""
+    #: A column that names the rows, unless the user names them otherwise, and that is a feature all the same.
+    key: str | None = None
 
     def __len__(self) -> int:
         return len(self.lines)
