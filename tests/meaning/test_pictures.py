@@ -194,3 +194,13 @@ def test_a_prediction_stands_beside_the_pictures_of_its_comparables(table, metri
     index = sm.Index(metric, table[1:-1])
     sm.write_prediction_page("page.html", index, table.iloc[[0, -1]][["image"]], "folder")
     assert colours_in(Path("page.html").read_text(encoding="utf-8")) == ["blue"] * 4 + ["red"] * 4
+
+
+@pytest.mark.filterwarnings("ignore:the evidence is thin")
+def test_matched_pictures_are_shown_side_by_side(table):
+    Image.open(table.image[39]).point(lambda value: value + 1).save("again.png")
+    matches = sm.match({"image": [*table.image, "again.png"]}, encode={"image": Pixels()})
+    assert matches.pairs.nlargest(1, "probability")[["a", "b"]].to_numpy().tolist() == [[39, 40]]
+    sm.write_match_page("page.html", matches)
+    html = Path("page.html").read_text(encoding="utf-8")
+    assert colours_in(re.search('<img[^>]*alt="again.png"', html)[0]) == ["red"]

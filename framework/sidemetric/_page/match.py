@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from sidemetric._model.metric import model_of
+from sidemetric._page.pictures import thumbnails
 from sidemetric._page.records import fields, named
 from sidemetric._page.render import write
 from sidemetric._support.errors import counted
@@ -49,6 +51,7 @@ def write_match_page(
     ]
     table, matched = table_of(result)[list(dict.fromkeys(shown))], np.equal(*entities[scored.pairs.T])
     reasons = [role.name for role in result.layout.roles]
+    encoded = [model_of(own).open(table[[name]]) for name, own in result.layout.metrics.items() if name in table]
 
     def examples(places: Ints) -> list[dict[str, Any]]:
         found, some = [], scored.only(places)
@@ -56,7 +59,8 @@ def write_match_page(
             some.pairs, some.chances, matched[places], *some.reasons(reasons).values(), strict=True
         ):
             sides = [SIDES[side] * result.stack.is_linkage for side in result.stack.side_of[rows]]
-            cells = fields({name: own.iloc[rows].tolist() for name, own in table.items()}, marked=True)
+            pictures = {name: urls for own in encoded for name, urls in thumbnails(own, rows).items()}
+            cells = fields({name: own.iloc[rows].tolist() for name, own in table.items()}, pictures, marked=True)
             headings = list(zip(map(named, table.index[rows]), sides, strict=True))
             found.append(
                 {"chance": chance, "is_matched": is_matched, "why": why, "headings": headings, "fields": cells}

@@ -26,14 +26,14 @@ def picture_map(metric: Metric, features: Features, colors: Coloring) -> Chart |
     """The first column of pictures, laid out as `plot.pictures` does, each in a frame of its colour."""
     if not (columns := _columns(features)) or len(metric.axis_names) < 2:
         return None
-    points, (across, up) = plane(metric, features, None)
+    points, names = plane(metric, features, None)
+    across, up = names if metric.report.parts else ("", "")  # the names of other axes would tell a reader nothing
     rows, cells, side = on_grid(points, columns[0], MOST_PICTURES)
     size, urls = SIDE / side, map(_url, columns[0].take(rows).text())
     corners = np.column_stack([cells[:, 0], side - 1 - cells[:, 1]]) * size
     framed = zip(corners.tolist(), urls, map(to_hex, colors.of(rows)), strict=True)
     pictures = [(x, y, size, url, color) for (x, y), url, color in framed if url]
-    # The names of other axes would tell a reader nothing.
-    return Chart("", [], pictures=pictures, **({"across": across, "up": up} if metric.report.parts else {}))
+    return Chart("", [], pictures=pictures, across=across, up=up)
 
 
 def _columns(features: Features) -> list[Field]:
