@@ -51,10 +51,8 @@ def pages(tmp_path_factory):
     tiles(folder / "pics", 60)
     photos, encode = sm.read_table(folder / "pics"), {"image": Pixels()}
     labels = Labels(photos.folder.mask(photos.index == 3, "red"))
-    with sm.Registry() as registry:
-        registry.register(Pixels)
-        metric = sm.learn(photos[["image"]], labels, encode=encode, shrinkage=1)
-        sm.write_page(folder / "pictures.html", metric, photos, labels, **named)
+    metric = sm.learn(photos[["image"]], labels, encode=encode, shrinkage=1)
+    sm.write_page(folder / "pictures.html", metric, photos, labels, **named)
     return folder
 
 

@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 from sklearn.datasets import load_wine
 
 import sidemetric as sm
+from embedders import Words, notes
 from samples import may_learn_nothing
 from sidemetric_plugins import Attributes, Coordinates, Groups, Labels, Pairs, Target
 
@@ -153,6 +154,11 @@ def test_the_worst_hints_are_not_all_about_one_row(written):
 def test_every_kind_of_metric_has_a_page(written, hints, options, words):
     items = np.exp(-cdist(*[X / X.std(axis=0)] * 2) / 5) if options.get("kernel") == "precomputed" else X
     assert words in written(items, hints, **options)
+
+
+def test_an_encoder_needs_no_registering_for_a_page(written):
+    texts, classes = notes(60)
+    assert "nearest neighbours" in written(pd.DataFrame({"note": texts}), Labels(classes), encode={"note": Words()})
 
 
 def test_predictions_stand_with_their_ranges_comparables_and_record(tmp_path):

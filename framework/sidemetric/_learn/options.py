@@ -10,7 +10,6 @@ from sidemetric._learn.learner import Learner, Member
 from sidemetric._model.metric import Metric, model_of
 from sidemetric._registry.plugin import name_of
 from sidemetric._registry.registry import resolved
-from sidemetric._steps.choice import asked_for
 from sidemetric._steps.encoder import Encoder
 from sidemetric._support.checks import finite_number, one_of, whole_number
 from sidemetric._support.errors import InputError, PluginError, did_you_mean, listed
@@ -84,7 +83,6 @@ class Options:
                 str(k): finite_number(v, f"the weight of {k!r}", zero=True) for k, v in self.column_weights.items()
             }
             object.__setattr__(self, "column_weights", given)
-        asked_for(self.encode)
         _ = self.recipe
 
     @classmethod
