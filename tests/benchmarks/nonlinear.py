@@ -4,6 +4,7 @@ Usage: nonlinear.py [FILE.csv with its classes last ...]. Without a file, 100,00
 """
 
 import sys
+import warnings
 
 import pandas as pd
 from measure import best_times, ratio, row, with_peak_memory
@@ -44,6 +45,7 @@ def at_scale():
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore", sm.SidemetricWarning)
     for path in sys.argv[1:]:
         on_table(path)
     if not sys.argv[1:]:

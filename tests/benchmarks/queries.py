@@ -40,16 +40,23 @@ def rows():
     flat = faiss.IndexFlatL2(points.shape[1])
     flat.add(points)
     search, lone = partial(flat.search, k=5), [new[j : j + 1] for j in range(LONE)]
+    threads = faiss.omp_get_max_threads()
+
+    def lone_time(count):
+        faiss.omp_set_num_threads(count)
+        return best_times(lambda: list(map(search, vectors[:20, None])))[0]
+
+    lone_time(min({1, threads}, key=lone_time))  # FAISS gets the threads that suit a lone query best
     filters = {"same": "c5"}, {"same": "c40"}, {"before": "sold"}, {"among": table.rooms > 3}
     for given in ({}, *filters):
         name = f"one row of {points.shape[1]} axes {given.get('same', '')} {' '.join(given)}"
         one_by_one(name, partial(index.search, **given), search, lone, vectors[:LONE, None])
+    faiss.omp_set_num_threads(threads)
     predict = partial(index.predict, new, "price")
     (first,) = best_times(predict, repeats=1)
     searched, predicted, theirs = best_times(lambda: index.search(new), predict, lambda: search(vectors))
     row("10,000 rows", ratio(searched, theirs))
     row("predict for them", ratio(predicted, theirs), f"the first time {ratio(first, theirs)}")
-    one_by_one("predict for one", partial(index.predict, outcome="price"), search, lone[:20], vectors[:20, None])
 
 
 def text():

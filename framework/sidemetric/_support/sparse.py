@@ -13,7 +13,7 @@ from sidemetric._support.memory import require_memory
 from sidemetric._support.types import Floats, Ints, Matrix
 
 # A column that is fuller than this is multiplied as a dense one, which is faster.
-_FULL = 0.07
+_FULL = 0.085
 
 
 def side_by_side(parts: Sequence[Matrix]) -> Matrix:

@@ -90,6 +90,7 @@ def test_a_calibrated_metric_gives_match_probabilities():
     [
         ({"same": ["distrct"]}, "'distrct'.*did you mean 'district'"),
         ({"before": "date"}, "'date', which is no column of the table"),
+        ({"before": ["sold"]}, "which is no column of the table"),
         ({"before": "district"}, "dates or of numbers.*district"),
         ({"among": ["h1", "x9"]}, "'x9', which is not in the index"),
         ({"among": [True, False]}, "each of 300 rows"),

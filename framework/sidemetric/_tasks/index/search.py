@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -84,15 +84,14 @@ def keyed(
 def _fields(table: EmbeddedTable, queries: EmbeddedTable, name: Any, role: str) -> tuple[Field, Field]:
     """A column of each. The queries' is read as the table's is, since a lone date or code does not show how."""
 
-    def read(side: EmbeddedTable, whose: str) -> Field:
-        cells = side.column(name, option(role), whose)
+    def read(cells: Any) -> Field:
         return of_values(str(name), cells.astype(object) if isinstance(cells.dtype, pd.CategoricalDtype) else cells)
 
-    own = table.kept(("field", name), lambda: read(table, "the table"))
+    own = table.kept(("field", name), partial(read, table.column(name, option(role))))
     if queries is table:
         return own, own
-    readings = Fields((own,), len(own)).readings()
-    return own, Fields((read(queries, "the queries"),), len(queries)).read_as(readings).fields[0]
+    asked = Fields((read(queries.column(name, option(role), "the queries")),), len(queries))
+    return own, asked.read_as(Fields((own,), len(own)).readings()).fields[0]
 
 
 def _groups(table: EmbeddedTable, queries: EmbeddedTable, names: Sequence[Any]) -> tuple[Ints, Ints]:
