@@ -1,5 +1,6 @@
 """The frame of a wide sparse table: its leading principal directions, with the centring left implicit."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -39,11 +40,16 @@ def sparse_span(rows: Rows, center: Floats, scale: Floats, rank: int, rng: np.ra
     what = f"a frame of rank {rank:,} over {rows.shape[1]:,} sparse columns"
     require_memory(32 * rows.shape[1] * width, what, "lower it with kernel_params={'rank': ...}")
     directions = rng.standard_normal((len(varying), width))
+
+    @lru_cache(1)  # so that rows which fit in one block are prepared once
+    def prepared(start: int, stop: int) -> tuple[Any, Floats]:
+        block, shift = centred(rows.take(np.arange(start, stop)), center, scale)
+        return block[:, varying], shift[varying]
+
     for _ in range(_PASSES):
         gram, image = np.zeros((directions.shape[1],) * 2), np.zeros_like(directions)
         for span in row_blocks(len(rows), max(width, rows.row_cells), _BLOCK_CELLS):
-            block, shift = centred(rows.take(np.arange(span.start, span.stop)), center, scale)
-            gram += _there_and_back(block[:, varying], shift[varying], directions, image)
+            gram += _there_and_back(*prepared(span.start, span.stop), directions, image)
         # Zᵀ times an orthonormal basis of ZQ, whose left singular vectors are the next Q.
         directions = image @ _orthonormaliser(gram)
         del image
