@@ -69,7 +69,7 @@ class EvaluateCommand(Command, JobFlags):
         }
         if self.against is not None:
             data |= {"against": list(map(asdict, evaluation.against)), "recommended": evaluation.recommended}
-        console.show(text, {**job.record, **data, "column_weights": job.weights(metric)[1], "worst_hints": misfits})
+        console.show(text, {**job.record, **data, "column_weights": job.weights(metric), "worst_hints": misfits})
 
 
 def leanings(findings: "Findings", job: "Job") -> list[str]:

@@ -86,7 +86,7 @@ class FitCommand(Command, JobFlags):
         if is_certified(metric.report) or self.solver != "auto":
             console.fact("Solver", "\n".join(solver_lines(metric.report)))
         result = {"encoders": metric.encoders, "axes": axes, "report": report_as_json(metric.report)}
-        more = {"column_weights": job.weights(metric)[1], "threshold": metric.threshold if self.calibrate else None}
+        more = {"column_weights": job.weights(metric), "threshold": metric.threshold if self.calibrate else None}
         console.show("", {"model": self.output, **job.record, **result, **more})
         if metric.report.status == "inaccurate":
             raise typer.Exit(UNVERIFIED)

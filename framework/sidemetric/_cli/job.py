@@ -13,7 +13,7 @@ from sidemetric._data.files.sheet import Sheet
 from sidemetric._model.metric import model_of
 from sidemetric._support.errors import InputError, counted, listed
 
-_MOST_LISTED, _MOST_WEIGHTS = 30, 5
+_MOST_LISTED = 30
 
 
 class Job:
@@ -90,14 +90,12 @@ class Job:
             found.append(f"dropped {counted(len(sheet) - len(kept), 'row')} with gaps, and any hints on them")
         return found
 
-    def weights(self, metric: sm.Metric) -> tuple[str, dict[str, float] | None]:
-        """The weightiest columns as text, and every column's share; nothing where the metric has no such shares."""
+    def weights(self, metric: sm.Metric) -> dict[str, float] | None:
+        """Every column's share, for --json; None where the metric has no such shares."""
         try:
-            shares = dict(zip(metric.columns or self.items.columns, metric.column_weights.tolist(), strict=True))
+            return dict(zip(metric.columns or self.items.columns, metric.column_weights.tolist(), strict=True))
         except InputError:
-            return "", None
-        first = sorted(shares, key=shares.__getitem__, reverse=True)[:_MOST_WEIGHTS]
-        return ", ".join(f"{name} {shares[name]:.0%}" for name in first), shares
+            return None
 
     def _chosen(self) -> FileItems:
         """Every column that has no other use, or those of --columns. The library decides which are ids."""
