@@ -67,3 +67,10 @@ def test_the_rank_is_an_option():
 def test_what_is_not_a_kernel(items, kernel, message):
     with pytest.raises(sm.InputError, match=message):
         sm.learn(items, PAIRS, kernel=kernel)
+
+
+def test_a_sample_sets_the_scale_of_a_kernel_on_many_rows_on_disk(tmp_path):
+    rows = np.random.default_rng(0).normal(size=(30_000, 3))
+    np.save(path := tmp_path / "rows.npy", rows[np.argsort(rows[:, 0])])
+    metric = sm.learn(np.load(path, mmap_mode="r"), [], kernel="rbf", kernel_params={"rank": 10})
+    assert 2 * metric.transform(rows).var(axis=0).sum() == pytest.approx(1, rel=0.01)

@@ -27,7 +27,8 @@ _ONE_WAY = ("%Y %m %d", "%Y %m", "%Y%m%d", "%m %Y", "%d %b %Y", "%b %d %Y", "%b 
 def rule_of(cells: Sequence[str]) -> dict[str, Any]:
     """What these cells show of how their column is written: `day_first`, `last_year` and `zone`, each if they do."""
     found, rule = [each for each in map(DATE.fullmatch, cells) if each], dict[str, Any]()
-    days = list({each["day"] for each in found})
+    every = {each["day"] for each in found}
+    days = [day for day in every if not day[:4].isdigit()]  # one that starts with its year leaves no doubt
     if short := sorted({int(parts[-1]) for parts in map(_parts, days) if _has_short_year(parts)}):
         # Years of two digits are put in the centuries that keep them closest together.
         gaps = np.diff([*short, short[0] + 100])
@@ -35,7 +36,7 @@ def rule_of(cells: Sequence[str]) -> dict[str, Any]:
     day_first, month_first = (np.isfinite(_calendar(days, [order], 2099)).sum() for order in ("%d %m %Y", "%m %d %Y"))
     if day_first != month_first:
         rule["day_first"] = bool(day_first > month_first)
-    elif day_first and all("." in day for day in days):  # nobody writes the month first with full stops
+    elif day_first and all("." in day for day in every):  # nobody writes the month first with full stops
         rule["day_first"] = True
     if offsets := Counter(offset for offset in map(_offset, found) if offset == offset):
         minutes = round(offsets.most_common(1)[0][0] / 60)
