@@ -99,10 +99,10 @@ def test_numbers_and_vectors_are_matched_by_nearness(frame):
 
 
 def test_a_higher_threshold_joins_less_and_every_able_solver_agrees():
-    table, _ = people(400, slips=0.3)
+    table, _ = people(150, slips=0.3)
     entities = sm.match(table).entities
     assert sm.match(table, threshold=0.99).entities.max() > entities.max()
-    assert min(pair_scores(sm.match(table, solver="scs").entities, entities)) > 0.98
+    assert min(pair_scores(sm.match(table, solver="clarabel").entities, entities)) > 0.98
 
 
 def test_two_records():

@@ -101,7 +101,7 @@ class Interview:
         hints = [sm.constraint("pairs", same, different)] if answers else []
         matches = sm.match(*self._records.tables, hints=hints, progress=progress, **self._records.options)
         scored = result_of(matches).scored
-        self._best, self._history[len(answers)] = scored.pairs[least_sure(scored)], matches.entities
+        self._best, self._history[len(answers)] = scored.pairs[least_sure(scored, matches.entities)], matches.entities
         return matches
 
     def _catch_up(self) -> None:

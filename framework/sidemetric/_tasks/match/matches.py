@@ -166,7 +166,7 @@ class Matches:
     def questions(self, k: int = 20) -> Any:
         """The k `pairs` that are most worth judging, which are those that `sidemetric ask` would show."""
         scored = self._result.scored
-        return _described(self._result, scored.only(least_sure(scored)[: whole_number(k, "k")]))
+        return _described(self._result, scored.only(least_sure(scored, self.entities)[: whole_number(k, "k")]))
 
     def add(self, rows: Any, *, side: str | None = None, progress: Progress | None = None) -> Self:
         """Match more records by the weights that were learned, and keep them. No entity number changes.

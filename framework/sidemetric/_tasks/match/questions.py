@@ -24,12 +24,21 @@ class Answer(NamedTuple):
     same: bool
 
 
-def least_sure(scored: Scored) -> Ints:
-    """The positions of the pairs that are not judged, best first: in turn the least sure match and non-match."""
-    open_ = np.flatnonzero((scored.said == 0) & scored.levels.any(axis=1))
-    open_ = open_[np.argsort(np.abs(scored.chances[open_] - 0.5), kind="stable")]
-    is_match = scored.chances[open_] > 0.5
-    return open_[np.argsort(np.where(is_match, np.cumsum(is_match), np.cumsum(~is_match)), kind="stable")]
+def least_sure(scored: Scored, entities: Ints) -> Ints:
+    """The positions of the pairs that are not judged, best first: in turn an unsure match and an unsure non-match.
+
+    The most unsure are often all of one kind. So pairs are drawn by their doubt, and each entity comes up once first.
+    """
+    places = np.flatnonzero((scored.said == 0) & scored.levels.any(axis=1))
+    chances, ends = scored.chances[places], entities[scored.pairs[places]]
+    weights = (chances * (1 - chances) + 1e-9) ** 2 * np.sqrt(np.bincount(entities)[ends].prod(axis=1))
+    order = np.argsort(np.random.default_rng(0).exponential(size=len(places)) / weights)
+    is_match = chances[order] > 0.5
+    order = order[np.argsort(np.where(is_match, np.cumsum(is_match), np.cumsum(~is_match)), kind="stable")]
+    first = np.full(len(entities), len(order))
+    np.minimum.at(first, ends[order], np.arange(len(order))[:, None])
+    is_late = (first[ends[order]].min(axis=1) < np.arange(len(order))) | (weights[order] < 1e-3)
+    return places[order[np.argsort(is_late, kind="stable")]]
 
 
 def next_pair(

@@ -62,6 +62,8 @@ class Scorer:
     doubt: float = 0.0
     #: The chance that the links which it learned from are matches at all.
     trust: float = 1.0
+    #: What judged pairs near the border say should be added to all log-odds.
+    shift: float = 0.0
 
     def bold(self, compared: Compared) -> Floats:
         """The log-odds to begin learning from."""
@@ -90,9 +92,15 @@ class Scorer:
         borderline = np.minimum(chances, 1 - chances).sum() / max(chances.sum(), 1)
         return replace(self, doubt=float(min(0.6 * borderline**2, 0.4)))
 
+    def shifted(self, odds: Floats, said: Ints) -> "Scorer":
+        """A few answers cannot set every weight, but they can move the border. Its prior is a standard normal."""
+        near, shifts = np.abs(odds) < 2.5, np.linspace(-3, 3, 61)
+        losses = np.logaddexp(0, -said[near] * (odds[near] + shifts[:, None])).sum(axis=1) + shifts**2 / 2
+        return replace(self, shift=float(shifts[losses.argmin()]))
+
     def chances(self, odds: Floats) -> Floats:
         """The probabilities of these odds, with the doubt taken off those above a half."""
-        chances = expit(odds)
+        chances = expit(odds + self.shift)
         return np.asarray(self.trust * (chances - 2 * self.doubt * (chances - 0.5).clip(0)))
 
     def alone(self, compared: Compared) -> Floats:

@@ -89,7 +89,7 @@ class Trainer:
             weighed = fit_weights(around[rows], same, counts, 3 * _RIDGE, self.solver).odds(around)
             # Where few records have a match, being a record's best candidate is little evidence.
             odds = scorer.guarded(compared, np.minimum(weighed, own + scorer.share * (weighed - own)))
-        scorer = scorer.doubting(expit(own))
+        scorer = scorer.doubting(expit(own)).shifted(odds[taught], said[taught])
         if scorer.doubt > _MOST_DOUBT and not self.one_to_one and np.sum(said > 0) < _FEWEST_LINKS:
             scorer = replace(scorer, trust=0.5)
         return scorer, scorer.chances(odds)
