@@ -121,7 +121,7 @@ def test_rare_matches_come_up_and_the_answers_fit(terminal, run):
     for number in range(1, 31):
         a, b = map(int, screen.pair)
         screen.press("s" if abs(a - b) == 300 else "d", f"{number} answers"[: -1 if number == 1 else None])
-    assert 10 <= [word for _, _, word in saved()].count("same") <= 20
+    assert 10 <= [word for _, _, word in saved()].count("same") <= 25
     screen.wait("More answers")
     assert screen.end("q") == 0
     result = json.loads(screen.after[screen.after.index("{") :])

@@ -54,6 +54,23 @@ def test_new_records_are_added_to_the_saved_result_once(run):
     assert Path("people.matches").read_bytes() == saved
 
 
+def test_new_records_may_have_other_headings_and_no_ids(run):
+    TABLE[:500].to_csv("old.csv", index=False)
+    TABLE[500:].rename(columns={"born": "Geboren"}).to_csv("new.csv", index=False)
+    run("match old.csv --save saved")
+    assert "--pair born=HEADING" in run("match saved --add new.csv").err
+    after = run(line := "match saved --add new.csv --pair born=Geboren").table
+    assert (after.row.tolist(), min(pair_scores(after.entity, TRUTH)) > 0.9) == (list(range(600)), True)
+    assert "already has the records of new.csv" in run(line).err
+
+
+def test_the_output_shows_a_record_that_joins_two_entities(run):
+    head, rest = "first,last,born,street,town\n", TABLE.to_csv(index=False, header=False)
+    run("match old.csv --save saved", old=f"{head}wilhelmina,,1961-02-03,,leeds\n,okonkwo,,12 quay road,\n{rest}")
+    after = run("match saved --add new.csv", new=f"{head}wilhelmina,okonkwo,1961-02-03,12 quay road,leeds\n").table
+    assert {after.entity[602], after.also_entity[602]} == {*after.entity[:2]}
+
+
 def test_a_formula_stays_text(run):
     out = run("match items.csv", items="name,street\n=cmd|x,4 Quay Road\nYusuf Lind,7 Elm Way\n").out
     assert "'=cmd|x" in out

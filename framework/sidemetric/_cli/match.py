@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from sidemetric import Matches
     from sidemetric._cli.hints import Requests
 
-_FOR_NEW_RESULTS = ("right", "columns", "exclude", "pair", "encode", "one_to_one", "constraint", "threshold", "solver")
+_FOR_NEW_RESULTS = ("right", "columns", "exclude", "encode", "one_to_one", "constraint", "threshold", "solver")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +22,7 @@ class MatchCommand(Command, RecordFlags):
     """Find the records that describe the same thing, in one file or across two.
 
     Writes every record with the number of its entity. LEFT may also be a result from --save.
+    If the files' ids have different headings, give both, as in --id sku=code.
 
     \b
     Examples:
@@ -59,6 +60,7 @@ class MatchCommand(Command, RecordFlags):
         from sidemetric._cli.output import Output, check_page_output
         from sidemetric._data.files.write import check_output
         from sidemetric._tasks.load import holds
+        from sidemetric._tasks.match.stack import free_heading
 
         requests = Requests(HintFlags(constraint=self.constraint, unlabeled=self.unlabeled), console)
         inputs, is_saved = [self.items, self.right, self.add, *requests.files], holds(self.items, "matches")
@@ -97,20 +99,15 @@ class MatchCommand(Command, RecordFlags):
         if merged:
             merged.write(_plain(matches.merged()), quiet=True)
         report = asdict(matches.report) | {"precision": matches.report.precision, "recall": matches.report.recall}
-        heading = records.index.name or "id"
-        records.insert(1, heading + "_" * (heading in records), records.index)
+        records.insert(1, free_heading(records.index.name or "id", list(records)), records.index)
+        about = {"report": report, "bridges": (bridges := matches.bridges).to_dict("records")}
+        if len(bridges):
+            also = bridges.also.astype(str).groupby(bridges.row).agg(" ".join).reindex(range(len(records)))
+            records.insert(2, free_heading("also_entity", list(records)), also.to_numpy())
         if self.output == "-" and self.json:
-            console.show(
-                "",
-                {
-                    "output": None,
-                    "report": report,
-                    "entities": matches.entities,
-                    "bridges": matches.bridges.to_dict("records"),
-                },
-            )
+            console.show("", {"output": None, "entities": matches.entities, **about})
         elif output:
-            output.write(_plain(records), report=report, bridges=matches.bridges.to_dict("records"))
+            output.write(_plain(records), **about)
 
     def _matched(self, requests: "Requests", console: Console) -> "Matches":
         import sidemetric as sm
@@ -132,7 +129,7 @@ class MatchCommand(Command, RecordFlags):
 
     def _loaded(self, console: Console) -> "Matches":
         import sidemetric as sm
-        from sidemetric._cli.records import ROW, open_records, table_of
+        from sidemetric._cli.records import new_records
         from sidemetric._tasks.match.matches import result_of
 
         for flag in fields(self):
@@ -144,24 +141,9 @@ class MatchCommand(Command, RecordFlags):
         matches: Matches = sm.load(self.items)
         if self.add is None:
             return matches
-        earlier = result_of(matches).stack.tables[
-            0 if self.side == "left" or not result_of(matches).stack.is_linkage else 1
-        ]
-        file = open_records(
-            self.add, self.id or (earlier.index.name if earlier.index.name != ROW else None), self, console
-        )
-        table, known, before = table_of(file), matches.entities.max(), matches.records
-        if file.id is None:
-            table.index += len(matches)
-        matches.add(table, side=self.side, progress=console.progress)
-        if "source" in before and result_of(matches).stack.is_linkage:
-            before = before[before.source == matches.records.source.iloc[-1]]
-        for id in table.index[table.index.isin(before.index)][:1]:
-            raise InputError(f"{self.items} already has the record {id!r}; add only those that are new")
-        joined = int((matches.entities[-len(table) :] <= known).sum())
-        console.fact(
-            "Added", f"{counted(len(table), 'record')}, of which {joined:,} belong to entities that were known"
-        )
+        table, known = new_records(self.add, result_of(matches), self, self.side, console), matches.entities.max()
+        joined = (matches.add(table, side=self.side, progress=console.progress).entities[-len(table) :] <= known).sum()
+        console.fact("Added", f"{counted(len(table), 'record')}, of which {joined:,} belong to known entities")
         return matches
 
 

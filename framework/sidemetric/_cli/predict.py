@@ -16,6 +16,7 @@ class PredictCommand(Command, FilterFlags):
     """Predict a value with a range, or a class with a probability, from comparable items.
 
     Without --query, each item is predicted from the others. Where the queries hold the outcome, the error is reported.
+    `unusual` is the share of the items that have nearer neighbours than the query has; near 1, doubt the prediction.
 
     \b
     Examples:

@@ -17,6 +17,8 @@ from sidemetric._data.pictures import are_pictures
 from sidemetric._data.table.item_names import LinkedNames
 from sidemetric._data.typed.column import Column
 from sidemetric._support.errors import InputError
+from sidemetric._tasks.match.adding import stacked
+from sidemetric._tasks.match.resolve import Result
 
 #: What the rows go by without --id.
 ROW = "row"
@@ -80,12 +82,28 @@ class RecordFiles:
         )
 
 
+def new_records(path: str, result: Result, flags: RecordFlags, side: str | None, console: Console) -> Any:
+    """The table to add to a saved result, under that result's headings. What it already holds is refused."""
+    earlier = result.stack.tables[int(result.stack.is_linkage and side != "left")].index.name
+    file = open_records(path, flags.id or (earlier if earlier != ROW else None), flags, console)
+    pairings = (text.partition("=") for text in flags.pair or ())
+    table = table_of(file).rename(columns={file.sheet.find(new, "--pair"): saved for saved, _, new in pairings})
+    stack = stacked(result, table, side)
+    for old in (own for own, at in zip(stack.tables[:-1], stack.sides, strict=False) if at == stack.sides[-1]):
+        if file.id is None and old.to_csv(index=False) == stack.tables[-1].to_csv(index=False):
+            raise InputError(f"{flags.items} already has the records of {path}; add only those that are new")
+        for id in table.index.intersection(old.index)[: 0 if file.id is None else 1]:
+            raise InputError(f"{flags.items} already has the record {id!r}; add only new ones, with ids of their own")
+    return table if file.id else table.set_axis(table.index + len(result.stack))
+
+
 def open_records(path: str, id: str | None, flags: RecordFlags, console: Console) -> ItemFile:
     """A file whose rows go by the column `id`, if it is given."""
     if flags.missing not in (None, "mean"):
         raise InputError("every row is matched, and a gap is no evidence; leave --missing out")
     sheet = open_sheet(path, replace(flags, id=id or None), console)
-    return ItemFile(sheet, sheet.find(id, "--id") if id else None, flags.first_row)
+    flag = "--id (for two headings, write --id LEFT=RIGHT)" if path == flags.right else "--id"
+    return ItemFile(sheet, sheet.find(id, flag) if id else None, flags.first_row)
 
 
 def table_of(file: ItemFile) -> Any:

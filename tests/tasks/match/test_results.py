@@ -87,7 +87,7 @@ def test_a_record_that_joins_two_entities_is_named():
     halves = [whole.assign(last=None, street=None), whole.assign(first=None, born=None, town=None)]
     matches = sm.match(pd.concat([*halves, TABLE], ignore_index=True))
     assert len(both := {*matches.entities[:2]}) == 2
-    with pytest.warns(sm.SidemetricWarning, match=r"802 has entity \d+ and also matches"):
+    with pytest.warns(sm.SidemetricWarning, match=r"802 is in entity \d+ and matches entity"):
         ((row, *entities),) = matches.add(whole).bridges.to_numpy()
     assert (row, {*entities}, {*matches.entities[:2]}) == (802, both, both)
 
@@ -95,8 +95,10 @@ def test_a_record_that_joins_two_entities_is_named():
 def test_rows_go_to_the_side_whose_columns_they_have():
     matches = sm.match(LEFT[:350], RIGHT[:350]).add(RIGHT[350:]).add(LEFT[350:])
     assert matches.records.source[700:].tolist() == ["right"] * 50 + ["left"] * 50
-    with pytest.raises(sm.InputError, match=r"lack columns.*town"):
+    with pytest.raises(sm.InputError, match=r"lack what.*town"):
         matches.add(LEFT.drop(columns="town"))
+    with pytest.raises(sm.InputError, match="lack what"):
+        matches.add(LEFT.assign(**dict.fromkeys(LEFT)))
     assert len(matches) == 800
 
 

@@ -1,21 +1,44 @@
 """New records, matched against a result whose entities stay as they are."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sidemetric._support.errors import listed, warn
+from sidemetric._data.table.headings import find_heading
+from sidemetric._support.checks import one_of
+from sidemetric._support.errors import InputError, listed, warn
 from sidemetric._support.types import Ints, Progress
+from sidemetric._support.wording import either, option
 from sidemetric._tasks.match.grouping import Marks, group
 from sidemetric._tasks.match.passes import Passes
 from sidemetric._tasks.match.resolve import Result, compared_with, records_of
 from sidemetric._tasks.match.scored import Scored
 from sidemetric._tasks.match.scoring import leads
-from sidemetric._tasks.match.stack import Stack
+from sidemetric._tasks.match.stack import SIDES, Stack, open_table
 
 # Under one-to-one links, the log-odds that a new record loses with a partner who is taken, or is its second choice.
 _TAKEN = 3
+
+
+def stacked(result: Result, rows: Any, side: str | None) -> Stack:
+    """The result's stack with these rows under it, on the side that is named or else whose columns they have."""
+    is_one = isinstance(rows, Mapping) and not all(map(pd.api.types.is_list_like, rows.values()))
+    table = open_table(pd.DataFrame([rows]) if is_one or isinstance(rows, pd.Series) else rows, "rows")
+    sides, lacking = SIDES[: 1 + result.stack.is_linkage], []
+    for place in range(len(sides))[::-1] if side is None else [sides.index(one_of(side, option("side"), sides))]:
+        own = table.rename(columns={find_heading(name, table): name for name in result.stack.tables[place]})
+        needed = [name for names in result.layout.headings[place] for name in names]
+        if {*needed} <= {*own} and (own[needed].notna() & (own[needed].astype(str) != "")).any(axis=None):
+            return Stack((*result.stack.tables, own), (*result.stack.sides, place))
+        lacking.append([name for name in needed if name not in own] or needed)
+    fewest = min(lacking, key=len)
+    cure = either("rename the columns that hold them", f"pair each, as in --pair {fewest[0]}=HEADING")
+    raise InputError(
+        f"the new rows lack what records are compared by: {listed(fewest)}; {cure}, or add one empty if it is not known"
+    )
 
 
 def extended(result: Result, stack: Stack, progress: Progress) -> Result:
@@ -54,6 +77,7 @@ def _bridges(stack: Stack, entities: Ints, rows: Ints, also: Ints) -> Ints:
     found: Ints = np.column_stack([rows, entities[rows], also])[entities[rows] != also]
     if len(found):
         named = zip(stack.names(found[:, 0]), *found[:, 1:].T, strict=True)
-        told = listed((f"{name} has entity {own} and also matches {other}" for name, own, other in named), 5)
-        warn(f"new records join entities, which keep their numbers: {told}; merge them yourself if they are one")
+        told = listed((f"record {name} is in entity {own} and matches entity {also}" for name, own, also in named), 3)
+        where = either("matches.bridges lists them", "the output's column also_entity shows them")
+        warn(f"new records join entities, which keep their numbers: {told}; {where}")
     return found

@@ -10,15 +10,14 @@ import pandas as pd
 
 from sidemetric._convex.choice import Fastest, as_solver
 from sidemetric._convex.solver import Solver
-from sidemetric._data.table.headings import find_heading
 from sidemetric._data.typed.frames import is_dask
 from sidemetric._hints.constraint import Constraint
 from sidemetric._support.checks import one_of, whole_number
 from sidemetric._support.display import card
-from sidemetric._support.errors import InputError, counted, listed
+from sidemetric._support.errors import InputError, counted
 from sidemetric._support.types import Ints, Progress, no_progress
 from sidemetric._support.wording import option
-from sidemetric._tasks.match.adding import extended
+from sidemetric._tasks.match.adding import extended, stacked
 from sidemetric._tasks.match.file import read_matches, write_matches
 from sidemetric._tasks.match.judged import read_hints
 from sidemetric._tasks.match.layout import lay_out
@@ -178,25 +177,8 @@ class Matches:
             For two tables, the one that the rows belong to. By default the right one, unless they lack its columns.
         progress : callable, optional
         """
-        result = self._result
-        is_one = isinstance(rows, pd.Series) or (
-            isinstance(rows, Mapping) and not any(isinstance(v, list) for v in rows.values())
-        )
-        table = open_table(pd.DataFrame([rows]) if is_one else rows, "rows")
-        sides = SIDES[: 1 + result.stack.is_linkage]
-        lacking = {}
-        for place in range(len(sides))[::-1] if side is None else [sides.index(one_of(side, option("side"), sides))]:
-            first = result.stack.tables[place]
-            own = table.rename(columns={find_heading(name, table): name for name in first})
-            lacking[place] = [name for names in result.layout.headings[place] for name in names if name not in own]
-            if not lacking[place]:
-                stack = Stack((*result.stack.tables, own), (*result.stack.sides, place))
-                self._result = extended(result, stack, progress or no_progress)
-                return self
-        fewest = min(lacking.values(), key=len)
-        raise InputError(
-            f"the new rows lack columns that records are compared by: {listed(fewest)}; add them, even if empty"
-        )
+        self._result = extended(self._result, stacked(self._result, rows, side), progress or no_progress)
+        return self
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file that `load` opens, atomically. It holds all the records."""

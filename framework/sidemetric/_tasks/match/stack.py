@@ -66,7 +66,7 @@ class Stack:
 
     def names(self, rows: Ints) -> list[str]:
         """Rows as the user knows them."""
-        sides = [f"{SIDES[side]}:" * (not self.index.is_unique) for side in self.side_of[rows]]
+        sides = [f"{SIDES[side]}:" * (self.is_linkage and not self.index.is_unique) for side in self.side_of[rows]]
         return [f"{side}{label}" for side, label in zip(sides, self.index[rows], strict=True)]
 
     def frame(self, renamed: Mapping[str, str]) -> Any:
