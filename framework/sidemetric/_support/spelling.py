@@ -74,9 +74,8 @@ def trigrams(cells: list[str], bits: int = 16, folding: int = 2) -> Any:
     return sparse.csr_array((np.ones(len(middle)), places), (len(cells), 2**bits))
 
 
-def edit_distances(first: Any, second: Any) -> tuple[Any, Any]:
-    """For each pair of texts, the characters to add, drop, change or swap, and that as a share of the longer's."""
+def edit_distances(first: Any, second: Any) -> Any:
+    """For each pair of texts, the characters to add, drop, change or swap, as a share of the longer's."""
     from rapidfuzz import distance, process
 
-    shares = process.cpdist(first, second, scorer=distance.OSA.normalized_distance)
-    return process.cpdist(first, second, scorer=distance.OSA.distance, score_cutoff=2), shares
+    return process.cpdist(first, second, scorer=distance.OSA.normalized_distance)

@@ -120,9 +120,10 @@ def _field(records: Records, place: int, pairs: Ints, contained: tuple[Any, Any]
     distances = [~equal, 1 - rarity / np.log(2 * max(len(records), 100)), 1 - contained[1], 1 - contained[0]]
     edits, mistyped, alike = np.where(filled, ~equal, np.nan), equal, np.sqrt(contained[0] * contained[1])
     if role.kind in ("short", "number"):
-        steps, values, unequal = np.zeros(len(pairs)), records.values[place], filled & ~equal
-        steps[unequal], edits[unequal] = edit_distances(values[first[unequal]], values[second[unequal]])
-        mistyped, alike = (steps <= 1) & (edits < 0.5), np.fmax(alike, 0.85 - 1.4 * edits)
+        values, lengths, unequal = records.values[place], records.lengths[place], filled & ~equal
+        edits[unequal] = edit_distances(values[first[unequal]], values[second[unequal]])
+        steps = edits * np.maximum(lengths[first], lengths[second])
+        mistyped, alike = (steps < 1.5) & (edits < 0.5), np.fmax(alike, 0.85 - 1.4 * edits)
         distances += [~mistyped, edits]
     if role.kind == "number":
         ranks, logarithms = np.abs(np.diff(records.numbers[place][:, pairs])[..., 0])

@@ -75,6 +75,11 @@ class Records:
         return [np.bincount(codes, minlength=len(own)) for codes, own in zip(self.codes, self.values, strict=True)]
 
     @cached_property
+    def lengths(self) -> list[Ints]:
+        """For each field, the characters in each value."""
+        return [np.fromiter(map(len, own), np.intp) for own in self.values]
+
+    @cached_property
     def copy_chances(self) -> Floats:
         """The probability that a record's copies are one entity, and not strangers who have a few common values.
 
@@ -82,8 +87,8 @@ class Records:
         """
         rows, copies = max(len(self.of_row), FEWEST), np.bincount(self.of_row)
         by_chance = np.full(len(self), float(rows))
-        for codes, values in zip(self.codes, self.values, strict=True):
-            others, size = np.bincount(codes, copies)[codes] - copies, np.fromiter(map(len, values), float)[codes]
+        for codes, lengths in zip(self.codes, self.lengths, strict=True):
+            others, size = np.bincount(codes, copies)[codes] - copies, lengths[codes]
             by_chance *= np.where(codes > 0, np.maximum(others, 0.5 / size.clip(1)) / rows, 1)
         for _, placed in self.points.values():
             by_chance /= np.where(placed, 100 * rows, 1)
@@ -157,6 +162,6 @@ class Records:
                 holders = np.flatnonzero(codes == code)[:500]
                 names = [self.values[other][own[own > 0]] for other in short for own in [self.codes[other, holders]]]
                 names = [own for own in names if len(own) > 1 and own[0][0].isalpha()]
-                if any(edit_distances(own, np.roll(own, len(own) // 2))[1].mean() > 0.5 for own in names):
+                if any(edit_distances(own, np.roll(own, len(own) // 2)).mean() > 0.5 for own in names):
                     found.add(self.values[place][code])
         return np.array([pd.Index(own).isin(found)[codes] for own, codes in zip(self.values, self.codes, strict=True)])
