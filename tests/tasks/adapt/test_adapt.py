@@ -167,7 +167,7 @@ def spoilt(row, value):
         ({"documents": spoilt(13, 0)}, "row 13 of the documents, counting from 0, is all zeros"),
         ({"queries": spoilt(2, np.nan)}, "row 2 of the queries, counting from 0, holds NaN"),
         ({"queries": np.ones((0, 4))}, "there are no queries"),
-        ({"queries": ["how", "why"]}, "the queries must be embeddings"),
+        ({"queries": ["how", "why"]}, "give both sides as text, or both as embeddings"),
         ({"relevant": [(0, 1), (0, 20)]}, r"relevant\[1\] names document 20; use a row number from 0 to 19"),
         ({"relevant": [(-1, 1)]}, "names query -1"),
         ({"relevant": [(0.5, 1)]}, "names query 0.5"),
