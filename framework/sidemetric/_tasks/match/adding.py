@@ -50,7 +50,7 @@ def extended(result: Result, stack: Stack, progress: Progress) -> Result:
     node, threshold = node_of_row[records.rows], result.report.threshold
     compared = compared_with(records, np.flatnonzero(node >= count), np.empty((0, 2), dtype=np.intp), Passes(progress))
     if scorer.one_to_one:
-        compared = compared.only(np.not_equal(*records.sides[compared.pairs.T]))
+        compared = compared.only(records.across(compared.pairs))
     odds, ends = scorer.alone(compared), np.sort(node[compared.pairs], axis=1)
     if scorer.one_to_one:
         is_taken = np.isin(ends[:, 0], result.entities[stack.side_of[:old] == stack.sides[-1]])

@@ -25,12 +25,12 @@ _MOST_CROWDED = 0.2
 _KEY_WORDS, _LARGEST_BLOCK, _BY_KEYS = 6, 50, 5
 
 
-def candidates(records: Records, queries: Ints, is_linkage: bool, passes: Passes) -> tuple[Ints, Floats]:
+def candidates(records: Records, queries: Ints, passes: Passes) -> tuple[Ints, Floats]:
     """Pairs of a query and a record near it, and (records, 2): each query's cosines to its neighbours of two ranks."""
     effort, everyone = np.clip(_THOROUGH / len(records), _LEAST_EFFORT, 1), np.arange(len(records))
     unit, keys = (_affordable(each, effort * _BUDGET) for each in (records.unit, _keys(records)))
     searches, across = [(queries, everyone, round(effort * _NEIGHBORS), _MOST_ALIKE)], round(effort * _ACROSS)
-    if is_linkage:  # the last search of each record gives its crowd, which is in the other file
+    if records.is_linkage:  # the last search of each record gives its crowd, which is in the other file
         left, right = (np.flatnonzero(records.sides == side) for side in (0, 1))
         searches = [(queries, everyone, across // 2, across // 2)]
         for own, others in ((left, right), (right, left)):

@@ -12,6 +12,7 @@ from sidemetric._support.spelling import edit_distances
 from sidemetric._support.types import Floats, Ints, Mask
 from sidemetric._tasks.match.passes import Passes
 from sidemetric._tasks.match.records import Records
+from sidemetric._tasks.match.tokens import FEWEST
 
 #: The levels of a field's agreement.
 EQUAL, MISTYPED, SIMILAR, UNLIKE, DIFFERENT, MISSING = range(6)
@@ -67,7 +68,7 @@ def compare(records: Records, pairs: Ints, crowd: Floats, passes: Passes) -> Com
 
 def _compared(shared: tuple[Records, Floats], pairs: Ints) -> Compared:
     records, crowd = shared
-    (a, b), trigrams, words, most = pairs.T, records.trigrams, records.words, np.log(max(len(records), 100))
+    (a, b), trigrams, words, most = pairs.T, records.trigrams, records.words, np.log(max(len(records), FEWEST))
     common = trigrams.shared(a, b)
     cosine = _sums(common[0], records.unit.data[common[0].data - 1] * records.unit.data[common[1].data - 1])
     # How much of each field is anywhere in the other record, which sees values that stray between columns.
@@ -116,8 +117,8 @@ def _field(records: Records, place: int, pairs: Ints, contained: tuple[Any, Any]
     role, (first, second), counts = records.roles[place], records.codes[place][pairs.T], records.counts[place]
     filled, equal = (first > 0) & (second > 0), (first == second) & (first > 0)
     # The pair's own two cells are not counted, since a match would put them there.
-    rarity = equal * np.log(max(len(records) - counts[0], 100) / (counts[first] - 1.5).clip(0.5))
-    distances = [~equal, 1 - rarity / np.log(2 * max(len(records), 100)), 1 - contained[1], 1 - contained[0]]
+    rarity = equal * np.log(max(len(records) - counts[0], FEWEST) / (counts[first] - 1.5).clip(0.5))
+    distances = [~equal, 1 - rarity / np.log(2 * max(len(records), FEWEST)), 1 - contained[1], 1 - contained[0]]
     edits, mistyped, alike = np.where(filled, ~equal, np.nan), equal, np.sqrt(contained[0] * contained[1])
     if role.kind in ("short", "number"):
         values, lengths, unequal = records.values[place], records.lengths[place], filled & ~equal

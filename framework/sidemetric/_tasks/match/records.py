@@ -69,6 +69,14 @@ class Records:
     def __len__(self) -> int:
         return len(self.rows)
 
+    @property
+    def is_linkage(self) -> bool:
+        return bool(self.sides.any())
+
+    def across(self, pairs: Ints) -> Mask:
+        """Whether each pair has a record from each file."""
+        return np.asarray(self.sides[pairs[:, 0]] != self.sides[pairs[:, 1]])
+
     @cached_property
     def counts(self) -> list[Ints]:
         """For each field, the number of records that hold each value."""

@@ -62,7 +62,7 @@ def resolve(stack: Stack, layout: Layout, cells: Any, of_rows: Judged, settings:
             f"correct them, or leave {option('one_to_one')} out"
         )
     if stack.is_linkage and settings.one_to_one and (settings.one_to_one is True or trainer.seems_one_to_one(judged)):
-        compared = compared.only(np.not_equal(*records.sides[compared.pairs.T]))
+        compared = compared.only(records.across(compared.pairs))
         trainer = replace(trainer, compared=compared, one_to_one=True)
     scorer, chances, is_hinted, held_out = chosen(trainer, judged, threshold)
     said = judged.verdicts(compared.pairs)
@@ -108,7 +108,7 @@ def records_of(stack: Stack, layout: Layout, cells: Any, keys: Ints) -> Records:
 
 def compared_with(records: Records, queries: Ints, also: Ints, passes: Passes) -> Compared:
     """The candidates of these records, and `also` some given pairs."""
-    found, crowd = candidates(records, queries, bool(records.sides.any()), passes)
+    found, crowd = candidates(records, queries, passes)
     pairs = np.column_stack(np.divmod(np.unique(pair_codes(np.vstack([found, also]), len(records))), len(records)))
     return compare(records, pairs[pairs[:, 0] != pairs[:, 1]], crowd, passes)
 

@@ -28,8 +28,8 @@ class Scored:
 
         A copy is paired with the row that it copies, or else with that row's likely partners in the other file.
         """
-        pairs, is_linkage = compared.pairs, records.sides.any()
-        allowed = np.not_equal(*records.sides[pairs.T]) | (not is_linkage)
+        pairs, is_linkage = compared.pairs, records.is_linkage
+        allowed = records.across(pairs) | (not is_linkage)
         best = np.zeros(len(records))
         np.maximum.at(best, pairs[allowed].ravel(), np.repeat(chances[allowed], 2))
         kept = allowed & ((chances >= _UNLIKELY) | (said != 0) | (chances >= best[pairs].min(axis=1)))

@@ -23,7 +23,7 @@ class Tokens:
         whole.sort_indices()
         self.frequencies = np.bincount(whole.indices, minlength=whole.shape[1])
         self.weights = np.log((max(count, FEWEST) + 1) / (self.frequencies + 0.5)).astype(np.float32)[whole.indices]
-        # Each entry holds its own number from 1, so that a product of two rows says which entries they share.
+        # Each entry holds its own number from 1, so that rows taken from the matrix still say which entries they are.
         numbers = np.arange(1, whole.nnz + 1, dtype=np.int32)
         self.matrix = _csr(numbers, whole.indices, whole.indptr, whole.shape[1])
         entries = [self.matrix.multiply(part).data - 1 for part in parts]
@@ -35,6 +35,7 @@ class Tokens:
     def shared(self, first: Ints, second: Ints) -> tuple[Any, Any]:
         """Two CSR (pairs, tokens) of one pattern: the entries of the first records, and of the second, that agree."""
         one, other = self.matrix[first], self.matrix[second]
+        # One sum aligns the rows: the first entry is in the low 31 bits, the second in the next, and bit 62 marks it.
         other.data = (other.data.astype(np.int64) << 31) + (1 << 62)
         both = one + other
         both.data *= (both.data & (2**31 - 1) > 0) & (both.data >= 1 << 62)
