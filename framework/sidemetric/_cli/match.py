@@ -59,8 +59,8 @@ class MatchCommand(Command, RecordFlags):
         from sidemetric._cli.hints import Requests
         from sidemetric._cli.output import Output, check_page_output
         from sidemetric._data.files.write import check_output
+        from sidemetric._data.table.headings import free_heading
         from sidemetric._tasks.load import holds
-        from sidemetric._tasks.match.stack import free_heading
 
         requests = Requests(HintFlags(constraint=self.constraint, unlabeled=self.unlabeled), console)
         inputs, is_saved = [self.items, self.right, self.add, *requests.files], holds(self.items, "matches")

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from itertools import product
 
 
@@ -35,3 +35,8 @@ def match_headings(wanted: Mapping[str, Sequence[str]], headings: Sequence[str])
 
 def _folded(heading: str) -> str:
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", heading).casefold())
+
+
+def free_heading(name: str, taken: Container[object]) -> str:
+    """`name`, with as many underscores after it as make it new."""
+    return free_heading(f"{name}_", taken) if name in taken else name

@@ -11,6 +11,7 @@ from pandas.api.types import infer_dtype, is_list_like
 from scipy import sparse
 
 from sidemetric._data.open import stored
+from sidemetric._data.table.headings import free_heading
 from sidemetric._data.typed.field import of_values
 from sidemetric._data.typed.frames import frame_of, loaded
 from sidemetric._model.metric import Metric, model_of
@@ -174,10 +175,7 @@ def _array_of(cells: Any) -> Any:
 
 def _headings(first: list[str], names: list[Any]) -> Any:
     for place in (place for place, name in enumerate(names) if name in first):
-        new = f"neighbor_{names[place]}"
-        while new in names:
-            new += "_"
-        names[place] = new
+        names[place] = free_heading(f"neighbor_{names[place]}", names)
     return pd.Index(first + names, tupleize_cols=False)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sidemetric._data.table.headings import find_heading, words
+from sidemetric._data.table.headings import find_heading, free_heading, words
 from sidemetric._learn.learn import learn
 from sidemetric._model.metric import Metric
 from sidemetric._support.errors import InputError, did_you_mean, listed
@@ -17,7 +17,7 @@ from sidemetric._support.wording import either
 from sidemetric._tasks.match.cells import Readings, names_rows, read_cells
 from sidemetric._tasks.match.pairing import Pairing, pair_columns
 from sidemetric._tasks.match.records import Role
-from sidemetric._tasks.match.stack import SIDES, Stack, free_heading
+from sidemetric._tasks.match.stack import SIDES, Stack
 
 _LONGEST_SHORT, _TITLE_SPACES = 30, 2.5
 _GIVEN = re.compile(

@@ -10,6 +10,7 @@ import pandas as pd
 
 from sidemetric._convex.choice import Fastest, as_solver
 from sidemetric._convex.solver import Solver
+from sidemetric._data.table.headings import free_heading
 from sidemetric._data.typed.frames import is_dask
 from sidemetric._hints.constraint import Constraint
 from sidemetric._support.checks import one_of, whole_number
@@ -27,7 +28,7 @@ from sidemetric._tasks.match.questions import least_sure
 from sidemetric._tasks.match.report import MatchReport
 from sidemetric._tasks.match.resolve import Result, Settings, resolve
 from sidemetric._tasks.match.scored import Scored
-from sidemetric._tasks.match.stack import SIDES, Stack, free_heading, open_table
+from sidemetric._tasks.match.stack import SIDES, Stack, open_table
 
 
 def match(

@@ -1,6 +1,6 @@
 """The user's tables, one under another and otherwise as they came."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -28,11 +28,6 @@ def open_table(given: Any, name: str) -> Any:
     if table.empty:
         raise InputError(f"{name} has no {'columns' if len(table) else 'rows'}; give at least one record")
     return table
-
-
-def free_heading(name: str, taken: Sequence[str]) -> str:
-    """`name`, with as many underscores after it as make it new."""
-    return free_heading(f"{name}_", taken) if name in taken else name
 
 
 @dataclass(frozen=True)
