@@ -26,6 +26,8 @@ _TILE, _TILE_CELLS = 2**13, 2**21
 _TREE_WIDTH, _TREE_PAIRS = 6, 2**24
 # Measuring a non-zero of a sparse pair costs what single precision saves on this many pairs.
 _MEASURING = 3
+# A lone query waits for memory. So it first reads the third of the axes that vary most, if they hold this share.
+_LEADING = 0.6
 
 
 def nearest(
@@ -80,6 +82,14 @@ class Searchable:
         return _Bounds(self.points, np.float64)
 
     @cached_property
+    def _leading(self) -> "tuple[Ints, _Bounds] | None":
+        sample = self.points[:: len(self.points) // 1000 + 1]
+        variances = (sample / (np.abs(sample).max() or 1)).var(axis=0)
+        axes = np.argsort(-variances)[: len(variances) // 3]
+        is_telling = variances[axes].sum() > _LEADING * variances.sum()
+        return (axes, _Bounds(self.points.take(axes, axis=1), np.float32)) if is_telling else None
+
+    @cached_property
     def _tree(self) -> "_Tree":
         return _Tree(self.points)
 
@@ -93,6 +103,13 @@ class Searchable:
         """Single precision or a tree settles most queries. The rest have ties, or need double precision."""
         points, k = self.points, indices.shape[1]
         wanted = min(len(points), k + 4 + k // 16)
+        if len(queries) == 1 and len(points) > 1024 * k and self._leading:
+            bounds = self._leading[1].of_one(queries[:, self._leading[0]], allowed)
+            found, values = _least(bounds, 16 * k)
+            limit = measured(points, queries, np.where(np.isinf(values), -1, found), k, skipped)[1][0, -1]
+            if k <= len(near := np.flatnonzero(bounds <= limit)) < len(points) / 16:
+                indices[:], squares[:] = measured(points, queries, near[None], k, skipped)
+                return
 
         def settle(search: _Tree | _Bounds, rows: Ints) -> Ints:
             found, beyond = search.candidates(queries, rows, allowed, wanted)
@@ -235,6 +252,15 @@ class _Bounds:
                 found, limits = np.take_along_axis(found, kept, 1), values.max(axis=1)
         found[np.isinf(values)] = -1
         return found, (limits + norms) * self._size * self._size
+
+    def of_one(self, query: Floats, allowed: Allowed | None) -> Floats:
+        """(1, points): all the bounds of a lone query."""
+        products, norms = self._products(query, np.arange(1), allowed)
+        bounds: Floats = np.hstack([values for _, values in products], dtype=float)
+        bounds += norms
+        bounds *= self._size
+        bounds *= self._size
+        return bounds
 
     def within(self, queries: Floats, rows: Ints, allowed: Allowed | None, squares: Floats) -> Mask:
         """(rows, points): whether each may be within the query's squared distance."""

@@ -166,7 +166,7 @@ def _searched(pool: Keyed, members: Ints, queries: float) -> tuple[Searchable, I
     They are all the source's, which stay prepared, unless it is quicker to prepare just those of the members.
     """
     count, size = pool.source.points.shape[0], len(members)
-    if size < count and size * _PREPARING < (count - size) * queries + count * _READING:
+    if size < count and size * _PREPARING < (count - size) * queries + count * _READING * (queries > 1):
         members = members[np.argsort(pool.at[members])]
         return Searchable(pool.source.points[pool.at[members]]), members
     if size == len(pool):

@@ -1,5 +1,7 @@
 """Blocking: the pairs of records that are worth comparing, found through an inverted index in linear time."""
 
+from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -7,15 +9,16 @@ from scipy import sparse
 
 from sidemetric._support.blocks import row_blocks, thread_count, threaded
 from sidemetric._support.nearest import nearest
-from sidemetric._support.types import Floats, Ints
+from sidemetric._support.types import Floats, Ints, Mask
 from sidemetric._tasks.match.passes import Passes
 from sidemetric._tasks.match.records import Records
 
 # The multiplications that a search may spend on each record. The commonest tokens go first, and they say the least.
 _BUDGET = 6_000
 _NEIGHBORS, _ACROSS = 10, 8
-# Beyond this many records, those three fall as the size grows, down to a share. Rare words then do most of the work.
-_THOROUGH, _LEAST_EFFORT = 20_000, 0.2
+# Beyond this many records, those three fall as the size grows. Rare words then do most of the work, so they fall the
+# further the more keys a record has: to this share, over the number of keys, or over three at the least.
+_THOROUGH, _LEAST_EFFORT = 20_000, 0.6
 # An entity may have many records, so neighbours beyond the first few are taken too if they are this alike.
 _ALIKE, _MOST_ALIKE = 0.4, 40
 # The ranks of the neighbours that show how crowded it is around a record.
@@ -27,47 +30,72 @@ _KEY_WORDS, _LARGEST_BLOCK, _BY_KEYS = 6, 50, 5
 
 def candidates(records: Records, queries: Ints, passes: Passes) -> tuple[Ints, Floats]:
     """Pairs of a query and a record near it, and (records, 2): each query's cosines to its neighbours of two ranks."""
-    effort, everyone = np.clip(_THOROUGH / len(records), _LEAST_EFFORT, 1), np.arange(len(records))
-    unit, keys = (_affordable(each, effort * _BUDGET) for each in (records.unit, _keys(records)))
-    searches, across = [(queries, everyone, round(effort * _NEIGHBORS), _MOST_ALIKE)], round(effort * _ACROSS)
+    unit, (keys, usual_keys) = threaded(lambda make: make(records), [attrgetter("unit"), _keys])
+    effort = np.clip(_THOROUGH / len(records), _LEAST_EFFORT / max(3, usual_keys), 1)
+    tokens, everyone = [_affordable(each, effort * _BUDGET) for each in (unit, keys)], np.arange(len(records))
+    searches = [(queries, everyone, max(1, round(effort * _NEIGHBORS)), _MOST_ALIKE)]
     if records.is_linkage:  # the last search of each record gives its crowd, which is in the other file
-        left, right = (np.flatnonzero(records.sides == side) for side in (0, 1))
+        across, left = max(2, round(effort * _ACROSS)), records.sides == 0
         searches = [(queries, everyone, across // 2, across // 2)]
-        for own, others in ((left, right), (right, left)):
-            searches.append((np.intersect1d(own, queries), others, across, across))
-    pairs, crowd = [np.empty((0, 2), dtype=np.intp)], np.zeros((len(records), 2))
+        searches += [(queries[own[queries]], everyone[~own], across, across) for own in (left, ~left)]
+    pairs, alike, crowd = [np.empty((0, 2), np.intp)], [np.empty((0, 2), np.intp)], np.zeros((len(records), 2))
     for own, others, few, most in searches:
-        shared = unit, unit[others].T.tocsr(), keys, keys[others].T.tocsr(), few, most
+        index = _Index(
+            tokens, [each[others].T.tocsr() for each in tokens], others, few, most, unit if effort < 1 else None
+        )
         blocks = [own[block] for block in row_blocks(len(own), 1, 10_000)]
-        for rows, (found, around) in zip(blocks, passes.each("finding candidates", _near, shared, blocks), strict=True):
-            pairs.append(np.column_stack([rows[found[:, 0]], others[found[:, 1]]]))
+        for rows, (found, are_alike, around) in zip(
+            blocks, passes.each("finding candidates", _Index.near, index, blocks), strict=True
+        ):
+            pairs.append(found)
+            alike.append(found[are_alike])
             crowd[rows] = around
         for points in _coordinates(records) if len(own) else ():
             found = nearest(points[others], points[own], few + 1)[0]
             pairs.append(np.column_stack([np.repeat(own, few + 1), others[found.ravel()]])[found.ravel() >= 0])
-    found, usual = np.vstack(pairs), np.median(crowd[queries], axis=0) if len(queries) else 0
-    crowd = np.minimum(crowd, usual + _MOST_CROWDED)
-    return found if effort == 1 else np.vstack([found, _through_others(records, found)]), crowd
+    # Records that are alike to one that a query is alike to fill in an entity that has many.
+    graph = sparse.csr_array((np.ones(sum(map(len, alike)), bool), tuple(np.vstack(alike).T)), (len(records),) * 2)
+    usual = np.median(crowd[queries], axis=0) if len(queries) else 0
+    return np.vstack([*pairs, np.column_stack((graph @ graph).nonzero())]), np.minimum(crowd, usual + _MOST_CROWDED)
 
 
-def _near(shared: Any, rows: Ints) -> tuple[Ints, Floats]:
-    """For a block of queries, pairs of places in it and in the index, and their crowds."""
-    unit, by_trigram, keys, by_key, few, most = shared
-    row, found, cosine, rank = _best(unit[rows], by_trigram, _CROWD[-1] + 1)
-    kept, crowd = (rank <= few) | ((rank <= most) & (cosine > _ALIKE)), np.zeros((len(rows), 2))
-    for place, at in enumerate(_CROWD):
-        crowd[row[rank == at], place] = cosine[rank == at].clip(max=0.99)
-    return np.hstack([[row[kept], found[kept]], _best(keys[rows], by_key, _BY_KEYS + 1)[:2]]).T, crowd
+@dataclass(frozen=True)
+class _Index:
+    """The trigrams and the keys of all records as `tokens`, and `inverted` for the `others`, which may be found.
+
+    Where the search had to leave out many trigrams, `unit` has them all, and what it finds is ranked again by those.
+    """
+
+    tokens: list[Any]
+    inverted: list[Any]
+    others: Ints
+    few: int
+    most: int
+    unit: Any
+
+    def near(self, rows: Ints) -> tuple[Ints, Mask, Floats]:
+        """Pairs for a block of queries, which of them are known to be alike, and the queries' crowds."""
+        row, found, cosine, rank = _best(self.tokens[0][rows], self.inverted[0], _CROWD[-1] + 1)
+        kept, crowd = (rank <= self.few) | ((rank <= self.most) & (cosine > _ALIKE)), np.zeros((len(rows), 2))
+        for place, at in enumerate(_CROWD):
+            crowd[row[rank == at], place] = cosine[rank == at].clip(max=0.99)
+        row, found = np.hstack(
+            [[row[kept], found[kept]], _best(self.tokens[1][rows], self.inverted[1], _BY_KEYS + 1)[:2]]
+        )
+        pairs = distinct_pairs(np.column_stack([rows[row], self.others[found]]), self.tokens[0].shape[0])
+        if self.unit is None:
+            return pairs, np.zeros(len(pairs), dtype=bool), crowd
+        cosine = self.unit[pairs[:, 0]].multiply(self.unit[pairs[:, 1]]).sum(axis=1)
+        order = np.lexsort((-cosine, pairs[:, 0]))
+        pairs, alike = pairs[order], cosine[order] > _ALIKE
+        kept = alike | (np.arange(len(pairs)) - np.searchsorted(pairs[:, 0], pairs[:, 0]) < self.few)
+        return pairs[kept], alike[kept], crowd
 
 
-def _through_others(records: Records, pairs: Ints) -> Ints:
-    """The records that are alike to one that a query is alike to. They fill in an entity that has many records."""
-    pairs, unit = pairs[pairs[:, 0] != pairs[:, 1]], records.unit
-    blocks = [pairs[block].T for block in row_blocks(len(pairs), 1, 20_000)]
-    cosines = np.concatenate([[], *threaded(lambda ends: unit[ends[0]].multiply(unit[ends[1]]).sum(axis=1), blocks)])
-    near = pairs[cosines > _ALIKE]
-    alike = sparse.csr_array((np.ones(len(near), dtype=bool), tuple(near.T)), (len(records),) * 2)
-    return np.column_stack((alike @ alike).nonzero())
+def distinct_pairs(pairs: Ints, count: int) -> Ints:
+    """In order, each once, and none of a record with itself. Sorting is fifty times as fast as `np.unique`."""
+    codes = np.sort((pairs[:, 0] * count + pairs[:, 1])[pairs[:, 0] != pairs[:, 1]])
+    return np.column_stack(np.divmod(codes[np.diff(codes, prepend=-1) > 0], count))
 
 
 def _coordinates(records: Records) -> list[Any]:
@@ -100,22 +128,26 @@ def _affordable(matrix: Any, budget: float) -> Any:
     return matrix[:, np.flatnonzero((counts > 0) & (counts <= limit))]
 
 
-def _keys(records: Records) -> Any:
+def _keys(records: Records) -> tuple[Any, float]:
     """CSR (records, keys): a record's rarest words, alone and in pairs, where few other records have them too.
 
-    In a large table every trigram is common, but a surname together with a town is not.
+    In a large table every trigram is common, but a surname together with a town is not. The mean number of keys that
+    a record had to offer comes too.
     """
     words, count = records.words, len(records)
-    rows, frequency = np.repeat(np.arange(count), np.diff(words.matrix.indptr)), words.frequencies[words.matrix.indices]
-    rows, tokens, frequency = (each[frequency > 1] for each in (rows, words.matrix.indices, frequency))
-    order = np.lexsort((frequency, rows))
-    rank = np.arange(len(rows)) - np.searchsorted(rows, rows)
-    rarest = np.full((count, _KEY_WORDS), -1)
-    rarest[rows[rank < _KEY_WORDS], rank[rank < _KEY_WORDS]] = tokens[order][rank < _KEY_WORDS]
-    first, second = np.triu_indices(_KEY_WORDS)
-    rows, places = np.nonzero(rarest[:, second] >= 0)
-    keys = rarest[rows, first[places]] * words.matrix.shape[1] + rarest[rows, second[places]]
-    _, keys, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-    kept = (sizes[keys] > 1) & (sizes[keys] <= _LARGEST_BLOCK)
-    values = (sizes[keys[kept]] ** -0.5).astype(np.float32)
-    return sparse.csr_array((values, (rows[kept], keys[kept])), (count, len(sizes) + 1))
+    order = np.argsort(words.frequencies, kind="stable")[np.sum(words.frequencies < 2) :]
+    ranked, rarest, entries = words.matrix[:, order].sorted_indices(), [], []
+    for rank in range(_KEY_WORDS):
+        rows = np.flatnonzero(np.diff(ranked.indptr) > rank)
+        rarest.append(np.zeros(count, np.intp))
+        rarest[-1][rows] = order[ranked.indices[ranked.indptr[rows] + rank]]
+        # A key and its record are one number, which sorts quickly. Keys that this folds together only add candidates.
+        entries += [
+            (own[rows] * len(words.frequencies) + rarest[-1][rows]) % (2**63 // count) * count + rows for own in rarest
+        ]
+    keys, rows = np.divmod(np.sort(np.concatenate(entries)), count)
+    sizes = np.diff(np.flatnonzero(np.diff(keys, prepend=-1, append=-1)))
+    kept = (sizes > 1) & (sizes <= _LARGEST_BLOCK)
+    rows, sizes = rows[np.repeat(kept, sizes)].astype(np.int32), sizes[kept]
+    values, starts = np.repeat(sizes**-0.5, sizes).astype(np.float32), np.r_[0, np.cumsum(sizes), len(rows)]
+    return sparse.csc_array((values, rows, starts.astype(np.int32)), (count, len(sizes) + 1)).tocsr(), len(keys) / count

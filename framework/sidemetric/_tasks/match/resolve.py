@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 
 from sidemetric._convex.solver import Solver
-from sidemetric._hints.positions import pair_codes
 from sidemetric._support.errors import InputError, counted, listed, warn
 from sidemetric._support.memory import require_memory
 from sidemetric._support.types import Ints
 from sidemetric._support.wording import either, option
-from sidemetric._tasks.match.candidates import candidates
+from sidemetric._tasks.match.candidates import candidates, distinct_pairs
 from sidemetric._tasks.match.compare import Compared, compare
 from sidemetric._tasks.match.judged import Judged
 from sidemetric._tasks.match.layout import Layout
@@ -109,8 +108,7 @@ def records_of(stack: Stack, layout: Layout, cells: Any, keys: Ints) -> Records:
 def compared_with(records: Records, queries: Ints, also: Ints, passes: Passes) -> Compared:
     """The candidates of these records, and `also` some given pairs."""
     found, crowd = candidates(records, queries, passes)
-    pairs = np.column_stack(np.divmod(np.unique(pair_codes(np.vstack([found, also]), len(records))), len(records)))
-    return compare(records, pairs[pairs[:, 0] != pairs[:, 1]], crowd, passes)
+    return compare(records, distinct_pairs(np.sort(np.vstack([found, also])), len(records)), crowd, passes)
 
 
 def _numbered(groups: Ints, records: Records, threshold: float, is_settled: Any) -> Ints:
