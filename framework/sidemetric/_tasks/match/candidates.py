@@ -1,7 +1,6 @@
 """Blocking: the pairs of records that are worth comparing, found through an inverted index in linear time."""
 
 from dataclasses import dataclass
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -12,12 +11,13 @@ from sidemetric._support.nearest import nearest
 from sidemetric._support.types import Floats, Ints, Mask
 from sidemetric._tasks.match.passes import Passes
 from sidemetric._tasks.match.records import Records
+from sidemetric._tasks.match.tokens import Tokens
 
 # The multiplications that a search may spend on each record. The commonest tokens go first, and they say the least.
 _BUDGET = 6_000
 _NEIGHBORS, _ACROSS = 10, 8
 # Beyond this many records, those three fall as the size grows. Rare words then do most of the work, so they fall the
-# further the more keys a record has: to this share, over the number of keys, or over three at the least.
+# further the more keys a record has: to this share, over their number, or over three.
 _THOROUGH, _LEAST_EFFORT = 20_000, 0.6
 # An entity may have many records, so neighbours beyond the first few are taken too if they are this alike.
 _ALIKE, _MOST_ALIKE = 0.4, 40
@@ -30,7 +30,7 @@ _KEY_WORDS, _LARGEST_BLOCK, _BY_KEYS = 6, 50, 5
 
 def candidates(records: Records, queries: Ints, passes: Passes) -> tuple[Ints, Floats]:
     """Pairs of a query and a record near it, and (records, 2): each query's cosines to its neighbours of two ranks."""
-    unit, (keys, usual_keys) = threaded(lambda make: make(records), [attrgetter("unit"), _keys])
+    unit, (keys, usual_keys) = threaded(lambda make: make(), [lambda: records.unit, lambda: _keys(records.words)])
     effort = np.clip(_THOROUGH / len(records), _LEAST_EFFORT / max(3, usual_keys), 1)
     tokens, everyone = [_affordable(each, effort * _BUDGET) for each in (unit, keys)], np.arange(len(records))
     searches = [(queries, everyone, max(1, round(effort * _NEIGHBORS)), _MOST_ALIKE)]
@@ -128,13 +128,13 @@ def _affordable(matrix: Any, budget: float) -> Any:
     return matrix[:, np.flatnonzero((counts > 0) & (counts <= limit))]
 
 
-def _keys(records: Records) -> tuple[Any, float]:
+def _keys(words: Tokens) -> tuple[Any, float]:
     """CSR (records, keys): a record's rarest words, alone and in pairs, where few other records have them too.
 
     In a large table every trigram is common, but a surname together with a town is not. The mean number of keys that
     a record had to offer comes too.
     """
-    words, count = records.words, len(records)
+    count = words.matrix.shape[0]
     order = np.argsort(words.frequencies, kind="stable")[np.sum(words.frequencies < 2) :]
     ranked, rarest, entries = words.matrix[:, order].sorted_indices(), [], []
     for rank in range(_KEY_WORDS):

@@ -1,10 +1,10 @@
 """From the probabilities of pairs to entities, by average linkage: a chain of weak links joins nothing."""
 
-import heapq
 from collections.abc import Mapping
 
 import numpy as np
 
+from sidemetric._hints.positions import pair_codes
 from sidemetric._support.types import Floats, Ints
 from sidemetric._tasks.cluster.links import components
 
@@ -18,49 +18,35 @@ _REACH = 30
 
 
 def group(pairs: Ints, chances: Floats, count: int, threshold: float, marks: Marks, sides: Ints | None = None) -> Ints:
-    """A number for each of `count` records. With `sides`, an entity has at most one record from each side."""
-    entity = components(pairs[chances > threshold], count)
-    owner, sizes = entity[pairs[:, 0]], np.bincount(entity)
-    inside = owner == entity[pairs[:, 1]]
-    # Most components are sure of all their pairs, and are entities as they stand.
-    is_open = np.bincount(owner[chances > threshold], minlength=len(sizes)) < sizes * (sizes - 1) // 2
-    is_open[entity[list(marks)]] = True
-    if sides is not None:
-        is_open |= sizes > 2
-    records, edges = np.flatnonzero(is_open[entity]).tolist(), inside & is_open[owner]
-    own = {each: {**marks.get(each, {}), **({} if sides is None else {int(sides[each]): each})} for each in records}
-    for number, members in enumerate(_linkage(pairs[edges], chances[edges], threshold, own), len(sizes)):
-        entity[members] = number
-    return entity
+    """A number for each of `count` records. With `sides`, an entity has at most one record from each side.
 
-
-def _linkage(pairs: Ints, chances: Floats, threshold: float, marks: dict[int, dict[object, int]]) -> list[list[int]]:
-    """Join the two groups of the highest mean probability, while that is above the threshold."""
-    members = {each: [each] for each in marks}
-    votes: dict[int, dict[int, tuple[float, int]]] = {each: {} for each in marks}
-    for (a, b), chance in zip(pairs.tolist(), chances.tolist(), strict=True):
-        votes[a][b] = votes[b][a] = chance, 1
-
-    def mean(a: int, b: int) -> float:
-        total, scored = votes[a][b]
-        fewer, more = sorted((len(members[a]), len(members[b])))
-        return total / (scored + _UNSCORED * max(0, fewer * min(more, _REACH) - scored))
-
-    queue = sorted((-mean(a, b), a, b) for a, b in pairs[chances > threshold].tolist())
-    while queue:
-        negated, a, b = heapq.heappop(queue)
-        if b not in votes.get(a, ()) or mean(a, b) != -negated:  # one of the two has grown since
-            continue
-        if any(marks[a].get(key, value) != value for key, value in marks[b].items()):
-            continue
-        del votes[a][b], votes[b][a]
-        for other, (total, scored) in votes.pop(b).items():
-            before = votes[a].get(other, (0.0, 0))
-            votes[a][other] = votes[other][a] = before[0] + total, before[1] + scored
-            del votes[other][b]
-        members[a] += members.pop(b)
-        marks[a] |= marks.pop(b)
-        for other in votes[a]:
-            if (chance := mean(a, other)) > threshold:
-                heapq.heappush(queue, (-chance, a, other))
-    return list(members.values())
+    Each round joins the groups that are each other's likeliest, if their mean probability is above the threshold.
+    """
+    ends, totals, scored, joins = pairs.T, chances.astype(float), np.ones(len(pairs)), [pairs[:0]]
+    leader, sizes, best, held = np.arange(count), np.ones(count), np.empty(count, np.intp), dict(marks)
+    while len(totals):
+        fewer, more = np.minimum(*sizes[ends]), np.maximum(*sizes[ends])
+        means = totals / (scored + _UNSCORED * (fewer * more.clip(max=_REACH) - scored).clip(0))
+        live = np.flatnonzero((means > threshold) & (sides is None or (more == 1) & np.not_equal(*sides[ends])))
+        # Ties are broken as if at random, for in any regular order a large entity would take a round for each record.
+        live = live[np.lexsort((live * 40_503 % 65_537, -means[live]))]
+        best[ends] = len(live)
+        for own in ends[:, live]:
+            np.minimum.at(best, own, np.arange(len(live)))
+        chosen = live[(best[ends[:, live]] == np.arange(len(live))).all(axis=0)]
+        for edge, (a, b) in zip(chosen.tolist(), ends[:, chosen].T.tolist(), strict=True) if held else ():
+            if any(held[a].get(key, value) != value for key, value in held.get(b, {}).items() if a in held):
+                totals[edge] = -np.inf
+            elif b in held:
+                held[a] = {**held.get(a, {}), **held.pop(b)}
+        first, second = ends[:, chosen[totals[chosen] > 0]]
+        leader[second], sizes[first] = first, sizes[first] + sizes[second]
+        joins.append(np.column_stack([first, second]))
+        # Two groups that have no likely partner are done with.
+        kept = np.flatnonzero((best[ends] < len(live)).any(axis=0) & np.not_equal(*leader[ends]))
+        codes, which = np.unique(pair_codes(leader[ends[:, kept]].T, count), return_inverse=True)
+        ends, totals, scored = (
+            np.array(np.divmod(codes, count)),
+            *(np.bincount(which, each[kept]) for each in (totals, scored)),
+        )
+    return components(np.vstack(joins), count)

@@ -27,6 +27,8 @@ _OWN_LINKS = 30
 _UNSURE = -2
 # If even the surest of its own links is this doubtful, they may all be look-alikes in a table without duplicates.
 _MOST_DOUBT = 0.1
+# From this doubt on, it tries a cautious start too.
+_SOME_DOUBT = 0.03
 # Above this share of crowded entities, two files are not one to one. Titles have more look-alikes than people do.
 _CROWDED, _CROWDED_TITLES = 0.12, 0.35
 
@@ -61,13 +63,24 @@ class Trainer:
         return Scorer(chance, suspects, self.one_to_one, self._usual)
 
     def trained(self, judged: Judged) -> tuple[Scorer, Floats]:
-        """The scorer, and each pair's probability."""
+        """The scorer, and each pair's probability.
+
+        Among many look-alikes, a bold start teaches it that those are matches. Its doubt shows that.
+        """
+        found = self._trained_from(self.start.bold(self.compared), judged)
+        if found[0].doubt > _SOME_DOUBT and not self.one_to_one:
+            again = self._trained_from(self.start.cautious(self.compared), judged)
+            if again[0].weights is not None and again[0].doubt < found[0].doubt / 4:
+                return again
+        return found
+
+    def _trained_from(self, odds: Floats, judged: Judged) -> tuple[Scorer, Floats]:
         compared, pairs, rng = self.compared, self.compared.pairs, np.random.default_rng(0)
         said, scorer = judged.verdicts(pairs), self.start
         taught = np.flatnonzero(thinned(said > 0, rng, _SAMPLE) | thinned(said < 0, rng, _SAMPLE))
         # A user who calls a suspect pair the same has said that such pairs may be.
         suspects = scorer.suspects & ~compared.suspect[said > 0].any(axis=0)
-        own = odds = scorer.bold(compared)
+        own = odds
         for done in range(_ROUNDS):
             self.progress("learning", done, _ROUNDS)
             linked = np.equal(*self.entities(expit(odds), judged)[pairs.T])
