@@ -16,9 +16,9 @@ from sidemetric._tasks.match.tokens import Tokens
 # The multiplications that a search may spend on each record. The commonest tokens go first, and they say the least.
 _BUDGET = 6_000
 _NEIGHBORS, _ACROSS = 10, 8
-# Beyond this many records, those three fall as the size grows. Rare words then do most of the work, so they fall the
-# further the more keys a record has: to this share, over their number, or over three.
-_THOROUGH, _LEAST_EFFORT = 20_000, 0.6
+# Beyond this many records, those three fall as the size grows, and keys do most of the work. They fall to this share
+# for records of two words, which have three keys, and further for those with more.
+_THOROUGH, _LEAST_EFFORT = 20_000, 0.2
 # An entity may have many records, so neighbours beyond the first few are taken too if they are this alike.
 _ALIKE, _MOST_ALIKE = 0.4, 40
 # The ranks of the neighbours that show how crowded it is around a record.
@@ -31,8 +31,8 @@ _KEY_WORDS, _LARGEST_BLOCK, _BY_KEYS = 6, 50, 5
 def candidates(records: Records, queries: Ints, passes: Passes) -> tuple[Ints, Floats]:
     """Pairs of a query and a record near it, and (records, 2): each query's cosines to its neighbours of two ranks."""
     unit, (keys, usual_keys) = threaded(lambda make: make(), [lambda: records.unit, lambda: _keys(records.words)])
-    effort = np.clip(_THOROUGH / len(records), _LEAST_EFFORT / max(3, usual_keys), 1)
-    tokens, everyone = [_affordable(each, effort * _BUDGET) for each in (unit, keys)], np.arange(len(records))
+    effort = np.clip(_THOROUGH / len(records), _LEAST_EFFORT * (3 / max(3, usual_keys)) ** 2, 1)
+    tokens, everyone = [_affordable(unit, effort * _BUDGET), keys], np.arange(len(records))
     searches = [(queries, everyone, max(1, round(effort * _NEIGHBORS)), _MOST_ALIKE)]
     if records.is_linkage:  # the last search of each record gives its crowd, which is in the other file
         across, left = max(2, round(effort * _ACROSS)), records.sides == 0
@@ -43,7 +43,8 @@ def candidates(records: Records, queries: Ints, passes: Passes) -> tuple[Ints, F
         index = _Index(
             tokens, [each[others].T.tocsr() for each in tokens], others, few, most, unit if effort < 1 else None
         )
-        blocks = [own[block] for block in row_blocks(len(own), 1, 10_000)]
+        # sparse_dot_topn copies the index for each block, so there must not be many.
+        blocks = [own[block] for block in row_blocks(len(own), 1, max(10_000, len(others) // 40))]
         for rows, (found, are_alike, around) in zip(
             blocks, passes.each("finding candidates", _Index.near, index, blocks), strict=True
         ):
@@ -86,7 +87,7 @@ class _Index:
         if self.unit is None:
             return pairs, np.zeros(len(pairs), dtype=bool), crowd
         cosine = self.unit[pairs[:, 0]].multiply(self.unit[pairs[:, 1]]).sum(axis=1)
-        order = np.lexsort((-cosine, pairs[:, 0]))
+        order = np.argsort(2.0 * pairs[:, 0] - cosine, kind="stable")
         pairs, alike = pairs[order], cosine[order] > _ALIKE
         kept = alike | (np.arange(len(pairs)) - np.searchsorted(pairs[:, 0], pairs[:, 0]) < self.few)
         return pairs[kept], alike[kept], crowd
@@ -145,9 +146,10 @@ def _keys(words: Tokens) -> tuple[Any, float]:
         entries += [
             (own[rows] * len(words.frequencies) + rarest[-1][rows]) % (2**63 // count) * count + rows for own in rarest
         ]
-    keys, rows = np.divmod(np.sort(np.concatenate(entries)), count)
-    sizes = np.diff(np.flatnonzero(np.diff(keys, prepend=-1, append=-1)))
+    (ordered := np.concatenate(entries)).sort()
+    keys = ordered // count
+    sizes = np.diff(np.flatnonzero(np.r_[True, keys[1:] != keys[:-1], True]))
     kept = (sizes > 1) & (sizes <= _LARGEST_BLOCK)
-    rows, sizes = rows[np.repeat(kept, sizes)].astype(np.int32), sizes[kept]
+    rows, sizes = (ordered[np.repeat(kept, sizes)] % count).astype(np.int32), sizes[kept]
     values, starts = np.repeat(sizes**-0.5, sizes).astype(np.float32), np.r_[0, np.cumsum(sizes), len(rows)]
     return sparse.csc_array((values, rows, starts.astype(np.int32)), (count, len(sizes) + 1)).tocsr(), len(keys) / count

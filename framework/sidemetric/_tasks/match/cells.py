@@ -38,7 +38,7 @@ def _text(field: Field, reading: Mapping[str, Any]) -> Any:
         order = r"\3-\2-\1" if reading["day_first"] else r"\3-\1-\2"
         levels = [_MISTYPED_DATE.sub(order, cell) for cell in levels]
     if field.kind != "number":
-        return np.array(list(map(_plain, levels)), dtype=object)[which]
+        return pd.Series(list(map(_plain, levels))).array.take(which)
     amounts = numbers.amounts(levels, reading).tolist()
     cells = [
         _plain(cell) if amount != amount else as_text(amount) for cell, amount in zip(levels, amounts, strict=True)

@@ -70,7 +70,7 @@ def _compared(shared: tuple[Records, Floats], pairs: Ints) -> Compared:
     records, crowd = shared
     (a, b), trigrams, words, most = pairs.T, records.trigrams, records.words, np.log(max(len(records), FEWEST))
     common = trigrams.shared(a, b)
-    cosine = _sums(common[0], records.unit.data[common[0].data - 1] * records.unit.data[common[1].data - 1])
+    cosine = records.unit[a].multiply(records.unit[b]).sum(axis=1, dtype=float)
     # How much of each field is anywhere in the other record, which sees values that stray between columns.
     found = [_share(trigrams.by_field(own, 2), trigrams.sizes[rows]) for own, rows in zip(common, (a, b), strict=True)]
     spelling = _INDEPENDENT * np.minimum(*(trigrams.by_field(own, 1) for own in common))
@@ -79,8 +79,8 @@ def _compared(shared: tuple[Records, Floats], pairs: Ints) -> Compared:
         _share(words.by_field(own, 2), words.sizes[rows]) for own, rows in zip(common_words, (a, b), strict=True)
     ]
     same_words = common_words[0]
-    mass, sizes = _sums(same_words, words.weights[same_words.data - 1] ** 2), words.sizes[pairs].sum(axis=2)
-    same_words.data = records.code_weights[same_words.data - 1]
+    mass, sizes = _sums(same_words, words.weights[same_words.indices] ** 2), words.sizes[pairs].sum(axis=2)
+    same_words.data = records.code_weights[same_words.indices]
     rival_codes = (records.rarest_codes[pairs].min(axis=1) - np.ravel(same_words.max(axis=1).toarray())).clip(0) / most
     around = crowd[pairs].sum(axis=1) / np.maximum(1, (crowd[pairs] > 0).sum(axis=1))
     whole = [1 - cosine, 1 - _share(mass, sizes.min(axis=1)), 1 - np.log1p(mass / most**2) / 2, rival_codes]

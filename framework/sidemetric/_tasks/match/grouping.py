@@ -22,7 +22,8 @@ def group(pairs: Ints, chances: Floats, count: int, threshold: float, marks: Mar
 
     Each round joins the groups that are each other's likeliest, if their mean probability is above the threshold.
     """
-    ends, totals, scored, joins = pairs.T, chances.astype(float), np.ones(len(pairs)), [pairs[:0]]
+    inside = np.equal(*components(pairs[chances > threshold], count)[pairs.T])
+    ends, totals, scored, joins = pairs[inside].T, chances[inside].astype(float), np.ones(inside.sum()), [pairs[:0]]
     leader, sizes, best, held = np.arange(count), np.ones(count), np.empty(count, np.intp), dict(marks)
     while len(totals):
         fewer, more = np.minimum(*sizes[ends]), np.maximum(*sizes[ends])

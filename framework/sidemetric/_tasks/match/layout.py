@@ -156,6 +156,7 @@ def _why_not(filled: list[Any], kinds: set[str], *, is_wanted: bool) -> str:
 
 
 def _role(name: str, filled: Any, is_number: bool) -> Role:
+    filled = filled[:: len(filled) // 100_000 + 1]
     heading, size = " ".join(words(name)), filled.str.len().mean() if len(filled) else np.inf
     kind = "number" if is_number else "short" if size <= _LONGEST_SHORT else "long"
     is_born = _BORN.fullmatch(heading) and filled.str.contains(r"\d{4}").mean() > 0.5

@@ -60,7 +60,7 @@ class Records:
             for own in [each[self.rows]]
         }
         #: Each field's distinct values, which start with "", and (fields, records): the position of each cell there.
-        self.values = [np.array(["", *filter(None, each)], dtype=object) for each in values]
+        self.values = [np.insert(each[each != ""].to_numpy(object), 0, "") for each in values]
         self.codes = np.array(
             [own[self.rows] + (len(new) - len(old)) for own, new, old in zip(codes, self.values, values, strict=True)]
         )
@@ -103,12 +103,23 @@ class Records:
         return np.where(copies > 1, 1 / (1 + by_chance), 1)
 
     @cached_property
-    def trigrams(self) -> Tokens:
-        def pattern(values: Any) -> Any:
-            blocks = [trigrams(values[rows].tolist(), 20, 0) > 0 for rows in row_blocks(len(values), 1, 20_000)]
-            return sparse.vstack(blocks, format="csr")
+    def _cells(self) -> Ints:
+        """`codes`, as positions among the values of all fields."""
+        return np.asarray(self.codes + np.cumsum([0, *map(len, self.values)])[:-1, None])
 
-        return Tokens([pattern(values)[codes] for values, codes in zip(self.values, self.codes, strict=True)])
+    @cached_property
+    def trigrams(self) -> Tokens:
+        values = np.concatenate(self.values)
+        blocks = [trigrams(values[rows].tolist(), 20, 0) > 0 for rows in row_blocks(len(values), 1, 20_000)]
+        matrix = sparse.vstack(blocks, format="csr")
+        return Tokens(
+            matrix[:, np.bincount(matrix.indices, minlength=2**20) > 0] if matrix.nnz else matrix, self._cells
+        )
+
+    @cached_property
+    def unit(self) -> Any:
+        """The trigrams as vectors of length 1."""
+        return self.trigrams.unit()
 
     @cached_property
     def _vocabulary(self) -> tuple[Any, Mask]:
@@ -121,28 +132,18 @@ class Records:
 
     @cached_property
     def words(self) -> Tokens:
-        starts = np.cumsum([0, *map(len, self.values)])[:-1]
-        return Tokens([self._vocabulary[0][start + codes] for start, codes in zip(starts, self.codes, strict=True)])
+        return Tokens(self._vocabulary[0], self._cells)
 
     @cached_property
     def code_weights(self) -> Floats:
-        """The weight of each entry of `words` that holds a digit, as a model number does, and 0 for the others."""
-        return np.asarray(self.words.weights * self._vocabulary[1][self.words.matrix.indices])
+        """The weight of each word that holds a digit, as a model number does, and 0 for the others."""
+        return np.asarray(self.words.weights * self._vocabulary[1])
 
     @cached_property
     def rarest_codes(self) -> Floats:
         """The greatest such weight in each record's titles."""
-        in_title = self.words.fields @ np.array([role.is_title for role in self.roles]) > 0
-        return np.ravel(self.words.with_values(self.code_weights * in_title).max(axis=1).toarray())
-
-    @cached_property
-    def unit(self) -> Any:
-        """The trigrams as vectors of length 1. A field counts by the root of its size, so no long one drowns a name."""
-        tokens, shares = self.trigrams, (self.trigrams.sizes + 1e-9) ** -0.25
-        rows = np.repeat(np.arange(len(self), dtype=np.int32), np.diff(tokens.matrix.indptr))
-        held = shares[np.repeat(rows, np.diff(tokens.fields.indptr)), tokens.fields.indices]
-        values = tokens.weights * (np.add.reduceat(held, tokens.fields.indptr[:-1]) if len(held) else 0)
-        return tokens.with_values(values / np.sqrt(np.bincount(rows, values**2)).astype(np.float32)[rows])
+        greatest = np.ravel((self._vocabulary[0] * self.code_weights).tocsr().max(axis=1).toarray())
+        return np.asarray(greatest[self._cells[[role.is_title for role in self.roles]]].max(axis=0, initial=0))
 
     @cached_property
     def numbers(self) -> dict[int, Floats]:

@@ -39,10 +39,11 @@ class Chance:
 
     def evidence(self, compared: Compared) -> Any:
         """(pairs, fields): the log of how much likelier each field's level is in a match."""
-        return self.agreement.astype(np.float32)[np.arange(len(self.agreement)), compared.levels] + compared.surprise
+        starts = np.arange(0, self.agreement.size, MISSING + 1)
+        return self.agreement.astype(np.float32).take(compared.levels + starts) + compared.surprise
 
     def odds(self, compared: Compared) -> Floats:
-        return np.asarray(self.prior + self.evidence(compared).sum(axis=1), dtype=float)
+        return np.asarray(self.prior + np.einsum("ij->i", self.evidence(compared)), dtype=float)
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,7 @@ def by_likeness(compared: Compared, suspects: Mask, least: float = _ALIKE) -> Fl
 
 
 def _unless_suspect(odds: Floats, compared: Compared, suspects: Mask) -> Floats:
-    return np.where((compared.suspect & suspects).any(axis=1), np.minimum(odds, _RULED_OUT), odds)
+    return np.where(compared.suspect.T[suspects].any(axis=0), np.minimum(odds, _RULED_OUT), odds)
 
 
 def filled_in(compared: Compared, usual: Floats, chance: Chance) -> Any:
@@ -146,6 +147,6 @@ def in_context(pairs: Ints, odds: Floats, count: int, one_to_one: bool) -> Float
     chances = np.where(odds > -4, expit(odds), 0)
     graph = sparse.csr_array((chances[chances > 0], tuple(pairs[chances > 0].T)), (count, count))
     graph = graph + graph.T
-    others = np.sort(graph.sum(axis=1)[pairs.T], axis=0) - chances
-    shared = (graph @ graph)[tuple(pairs.T)] if len(pairs) else 0
-    return -np.column_stack([odds / 5, *((2 * shared - others) / (others + 1)), np.tanh(ahead.max(axis=0) / 5)])
+    degrees, shared = graph.sum(axis=1)[pairs.T], (graph @ graph)[tuple(pairs.T)] if len(pairs) else 0
+    others = np.array([np.minimum(*degrees), np.maximum(*degrees)]) - chances
+    return -np.array([odds / 5, *((2 * shared - others) / (others + 1)), np.tanh(np.maximum(*ahead) / 5)]).T
