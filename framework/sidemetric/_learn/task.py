@@ -22,7 +22,7 @@ from sidemetric._steps.chain import Chain
 from sidemetric._steps.choice import IGNORE
 from sidemetric._steps.curves import Curves
 from sidemetric._steps.features import Features
-from sidemetric._steps.frame import fit_frame, unchanged_frame
+from sidemetric._steps.frame import WHOLE_CELLS, fit_frame, unchanged_frame
 from sidemetric._steps.numbers import Numbers
 from sidemetric._steps.points import Points
 from sidemetric._steps.projection import Projection
@@ -149,6 +149,8 @@ class Data:
     def _framed(self) -> Points:
         own, before = self.round, self.earlier.then(self.curves)
         rows, by_column, blocks = before.of(self.rows), own.structure == "columns", self._blocks()
+        if before.steps and isinstance(before.steps[0], Topics) and len(rows) * before.width <= WHOLE_CELLS:
+            rows = ArrayRows(self.rows.map_rows(before.transform, before.width), None, rows.index)  # read several times
         if own.prior is not None:
             return Points(rows, unchanged_frame(rows), by_column=by_column, blocks=blocks)
         frame = fit_frame(

@@ -91,7 +91,13 @@ class ColumnPart(Step):
         for row, cell in zip(gaps.tolist(), _joined([field.take(gaps) for field in fields]).text(), strict=True):
             cells[row] = cell
         sizes[gaps] /= np.sqrt(2)
-        return sparse.diags_array(sizes) @ self._encoded(_of_text(fields[0].name, cells))
+        found = self._encoded(_of_text(fields[0].name, cells))
+        if not self.is_sparse:
+            return found * sizes[:, None]
+        # A product would leave the columns out of order, and many later steps would each sort them.
+        return sparse.csr_array(
+            (found.data * np.repeat(sizes, np.diff(found.indptr)), found.indices, found.indptr), found.shape
+        )
 
     def _encoded(self, field: "Field") -> Any:
         found = self.encoder.transform(field, self.state)

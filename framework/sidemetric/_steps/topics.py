@@ -45,7 +45,7 @@ class Topics(Step):
         terms = np.flatnonzero(counts >= min(_FEWEST_CELLS, counts.max()))
         terms = np.sort(terms[np.argsort(-counts[terms], kind="stable")[:_MOST_TERMS]])
         kept = matrix[:, terms]
-        if not (kept[1:] - kept[:-1]).count_nonzero():
+        if not any((kept[1:end] - kept[: end - 1]).nnz for end in (2, kept.shape[0])):
             return cls(dense, np.array([dense]), np.zeros((1, 1)))
         rows = SparseRows(kept)
         rows.wide_sparse = True

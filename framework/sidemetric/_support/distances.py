@@ -36,7 +36,7 @@ def squared_distances(A: Matrix, B: Matrix) -> Floats:
     """
     if sparse.issparse(B):
         ready, A, result = SparsePoints(sparse.csr_array(B)), sparse.csr_array(A), np.empty((A.shape[0], B.shape[0]))
-        for block in row_blocks(len(result), result.shape[1], max(2**18, 16 * result.shape[1])):
+        for block in row_blocks(len(result), ready.cells, max(2**20, 16 * ready.cells)):
             result[block] = ready.squared(A[block])
         return result
     if not len(B):

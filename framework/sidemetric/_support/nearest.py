@@ -164,13 +164,13 @@ class Searchable:
             indices[rows], squares[rows] = smallest(among_allowed(ready.squared(queries[rows]), rows), k)
             return rows[:0]
 
-        left, cells = np.arange(len(skipped)), max(2**20, 16 * count)
+        left, cells = np.arange(len(skipped)), max(3 * _TILE_CELLS, 16 * ready.cells)
         if (
             count > wanted * (1 + _MEASURING * points.nnz / count)
             and max(ready.norms.max(), row_norms_squared(queries).max()) < 1e20
         ):
-            left = _left_by(settle, left, count, cells)
-        _left_by(measure_all, left, count, cells)
+            left = _left_by(settle, left, ready.cells, cells)
+        _left_by(measure_all, left, ready.cells, cells)
 
 
 def _left_by(step: Callable[[Ints], Ints], rows: Ints, width: int, cells: int) -> Ints:

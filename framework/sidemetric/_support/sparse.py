@@ -44,7 +44,10 @@ class SparsePoints:
 
     def __init__(self, points: Any) -> None:
         count, self._points = points.shape[0], points
-        self._is_full = np.bincount(points.indices, minlength=points.shape[1]) > _FULL * count
+        holders = np.bincount(points.indices, minlength=points.shape[1])
+        self._is_full = holders > _FULL * count
+        #: About how many numbers are held for each query.
+        self.cells = count + int(np.sum(holders[~self._is_full] ** 2)) // max(1, count)
         require_memory(
             12 * count * self._is_full.sum() + 24 * points.nnz, f"searching {count:,} rows", "use fewer rows"
         )

@@ -17,9 +17,11 @@ from sidemetric._model.model import Model
 from sidemetric._model.report import is_unlearned
 from sidemetric._steps.chain import Branches, Chain
 from sidemetric._steps.space import Space
+from sidemetric._support.blocks import one_blas_thread
 from sidemetric._support.checks import finite_number, whole_number
 from sidemetric._support.errors import InputError, listed
 from sidemetric._support.sampling import MOST_HINTS
+from sidemetric._support.spelling import counting_once
 from sidemetric._support.types import Floats, Mask
 from sidemetric._support.wording import option
 from sidemetric._tasks.assess.curve import fitted_curve
@@ -35,6 +37,7 @@ _FEWEST_ON_A_SIDE = 10
 _LEAST_BACKGROUND = 0.25
 
 
+@counting_once()
 def calibrate(
     metric: Metric,
     X: Any,
@@ -119,7 +122,8 @@ def calibrate(
         rate = 1 / (1 + (1 / max(rate, share) - 1) * (1 + more))
         weights = np.append(weights, more * weights[~match].sum() * rest[1])
         distances, match = np.append(distances, rest[0]), np.append(match, np.zeros(len(rest[0]), dtype=bool))
-    curve = fitted_curve(distances, match, weights, rate)
+    with one_blas_thread():  # whose threads only wait on each other, over so few columns
+        curve = fitted_curve(distances, match, weights, rate)
     near, hinted = distances < curve.threshold, slice(len(tallies))
     right, wrong = (np.average(near[side], weights=weights[side]) for side in (match, ~match))
     tally = {

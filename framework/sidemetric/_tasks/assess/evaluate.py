@@ -31,6 +31,7 @@ from sidemetric._steps.space import Space
 from sidemetric._support.checks import whole_number
 from sidemetric._support.errors import InputError
 from sidemetric._support.linalg import reciprocal
+from sidemetric._support.spelling import counting_once
 from sidemetric._support.types import Floats, Mask
 from sidemetric._support.wording import option
 from sidemetric._tasks.assess.evaluation import Evaluation, choice
@@ -94,6 +95,7 @@ def evaluate(
     return evaluate_task(Task.of(X, constraints, Options.of(options)), folds=folds, against=against)
 
 
+@counting_once()
 def evaluate_task(
     task: Task, *, folds: int = 5, against: str | Learner | None = None, enough: float = np.inf
 ) -> Evaluation:
