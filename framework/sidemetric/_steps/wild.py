@@ -33,7 +33,7 @@ class Wild:
 
 def sampled_rows(count: int) -> Ints:
     """The rows that show which columns need a closer look."""
-    return np.linspace(0, count - 1, min(count, _SAMPLE), dtype=np.intp)
+    return np.arange(count) if count <= _SAMPLE else np.linspace(0, count - 1, _SAMPLE, dtype=np.intp)
 
 
 def wild_in_rows(rows: Rows, spreads: Floats) -> list[Wild]:

@@ -66,7 +66,7 @@ def threaded_products(function: Callable[[T], R], parts: Sequence[T]) -> Iterato
 
 def _pool(workers: int) -> ThreadPoolExecutor:
     """Threads that share the caller's context variables, such as the wording of errors."""
-    # glibc gives freed memory back to the system after each block, unless it has seen a larger array freed (mallopt(3)).
+    # glibc gives memory back to the system after each block, until it has seen a larger array freed: see mallopt(3).
     np.empty(2**25 - 2**14, np.uint8)
     values = list(copy_context().items())
     return ThreadPoolExecutor(workers, initializer=lambda: [variable.set(value) for variable, value in values])

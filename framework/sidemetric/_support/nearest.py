@@ -104,10 +104,11 @@ class Searchable:
         points, k = self.points, indices.shape[1]
         wanted = min(len(points), k + 4 + k // 16)
         if len(queries) == 1 and len(points) > 1024 * k and self._leading:
-            bounds = self._leading[1].of_one(queries[:, self._leading[0]], allowed)
-            found, values = _least(bounds, 16 * k)
-            limit = measured(points, queries, np.where(np.isinf(values), -1, found), k, skipped)[1][0, -1]
-            if k <= len(near := np.flatnonzero(bounds <= limit)) < len(points) / 16:
+            axes, bounds = self._leading
+            near = bounds.around(
+                queries[:, axes], allowed, 16 * k, lambda found: measured(points, queries, found, k, skipped)[1][:, -1]
+            )
+            if k <= len(near) < len(points) / 16:
                 indices[:], squares[:] = measured(points, queries, near[None], k, skipped)
                 return
 
@@ -253,21 +254,20 @@ class _Bounds:
         found[np.isinf(values)] = -1
         return found, (limits + norms) * self._size * self._size
 
-    def of_one(self, query: Floats, allowed: Allowed | None) -> Floats:
-        """(1, points): all the bounds of a lone query."""
-        products, norms = self._products(query, np.arange(1), allowed)
-        bounds: Floats = np.hstack([values for _, values in products], dtype=float)
-        bounds += norms
-        bounds *= self._size
-        bounds *= self._size
-        return bounds
-
     def within(self, queries: Floats, rows: Ints, allowed: Allowed | None, squares: Floats) -> Mask:
         """(rows, points): whether each may be within the query's squared distance."""
         products, norms = self._products(queries, rows, allowed)
+        return np.hstack([values <= self._limits(squares, norms) for _, values in products])
+
+    def around(self, query: Floats, allowed: Allowed | None, count: int, reach: Callable[[Ints], Floats]) -> Ints:
+        """The points that may be within a lone query's `reach`, which follows from its `candidates`."""
+        products, norms = self._products(query, np.arange(1), allowed)
+        found, least = _least(values := np.hstack([values for _, values in products]), count)
+        return np.flatnonzero(values <= self._limits(reach(np.where(np.isinf(least), -1, found)), norms))
+
+    def _limits(self, squares: Floats, norms: Floats) -> Any:
         limits = squares / self._size / self._size * (1 + 1e-12) - norms
-        limits = np.nextafter(limits.clip(max=1e37).astype(self._points.dtype), np.inf)
-        return np.hstack([values <= limits[:, None] for _, values in products])
+        return np.nextafter(limits.clip(max=1e37).astype(self._points.dtype), np.inf)[:, None]
 
 
 class _Tree:

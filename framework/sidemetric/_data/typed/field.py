@@ -115,7 +115,10 @@ class Field:
 def of_values(name: str, values: Any) -> Field:
     """A pandas or polars series, an Arrow array or a sequence of Python values."""
     kind = None if index_of(values) is None else values.dtype
-    if (isinstance(kind, np.dtype) and kind.kind in "biufM") or getattr(kind, "name", None) == "str":
+    is_text = getattr(kind, "name", None) == "str"
+    if is_text and len(values) == 1:  # a lone query, for which each call to Arrow counts
+        array = pa.array([values.values[0]], pa.string(), from_pandas=True)
+    elif is_text or (isinstance(kind, np.dtype) and kind.kind in "biufM"):
         array = _as_arrow(name, pa.array(values.values, from_pandas=True))  # which skips pandas' slow accessors
     elif kind is not None and (categorical := getattr(values, "cat", None)) is not None:
         codes, levels = categorical.codes.to_numpy(), pa.array(of_values(name, categorical.categories).text(), "string")

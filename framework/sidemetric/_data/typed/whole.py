@@ -67,9 +67,12 @@ class Whole:
         array = self.column.array
         if pa.types.is_nested(array.type) or pa.types.is_null(array.type) or pa.types.is_float16(array.type):
             array = pa.array(self.column.text(), pa.string())
-        coded = array.dictionary_encode("encode")
-        coded = coded.combine_chunks() if isinstance(coded, pa.ChunkedArray) else coded
-        cells, codes = Column.of(coded.dictionary).text(), coded.indices.to_numpy().astype(np.intp)
+        if len(array) == 1:
+            cells, codes = self.column.text(), np.zeros(1, np.intp)
+        else:
+            coded = array.dictionary_encode("encode")
+            coded = coded.combine_chunks() if isinstance(coded, pa.ChunkedArray) else coded
+            cells, codes = Column.of(coded.dictionary).text(), coded.indices.to_numpy().astype(np.intp)
         for code in (code for code, cell in enumerate(cells) if cell[:1] in ("#", "E") and breakage(cell)):
             raise self.error(int(np.argmax(codes == code)), str(breakage(cells[code])))
         return cells, codes
