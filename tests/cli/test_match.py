@@ -52,6 +52,7 @@ def test_new_records_are_added_to_the_saved_result_once(run):
     saved, again = Path("people.matches").read_bytes(), run("match people.matches --add new.csv")
     assert (again.code, "already has the record 'p500'" in again.err) == (2, True)
     assert Path("people.matches").read_bytes() == saved
+    assert "leave --pair out" in run("match people.matches --pair first=last").err
 
 
 def test_new_records_may_have_other_headings_and_no_ids(run):

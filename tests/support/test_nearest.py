@@ -72,6 +72,20 @@ def test_a_filter_gives_the_nearest_of_the_allowed_points_and_no_others(points, 
     np.testing.assert_allclose(distances**2, least, rtol=1e-12)
 
 
+@settings(max_examples=80, deadline=None, derandomize=True)
+@given(st.integers(0, 10**6), st.integers(1, 3), st.sampled_from([0, 0.0005, 0.03, 0.5, 1]), st.integers(-60, 60))
+def test_a_lone_query_is_exact_where_a_few_axes_hold_most_of_the_spread(seed, k, share, scale):
+    rng = np.random.default_rng(seed)
+    points = rng.normal(size=(4_000, 12)) * rng.permutation(rng.uniform(0.2, 0.8) ** np.arange(12))
+    points = (points.round(rng.integers(1, 9)) + 10.0 ** rng.integers(8)) * 10.0**scale
+    allowed, own = rng.random(len(points)) < share, rng.integers(len(points), size=1)
+    squared = np.where(allowed & (np.arange(len(points)) != own), plain(points[own], points)[0], np.inf)
+    indices, distances = nearest(points, points[own], k, own, None if share == 1 else lambda _, point: allowed[point])
+    order = np.argsort(squared, kind="stable")[:k]
+    np.testing.assert_array_equal(indices[0], np.where(np.isinf(squared[order]), -1, order))
+    np.testing.assert_allclose(distances[0] ** 2, squared[order], rtol=1e-12)
+
+
 @pytest.mark.parametrize("k", [3, 20, 70])
 def test_sparse_points_are_filtered_as_dense_ones_are(k):
     points, own = sparse.random_array((60, 30), density=0.3, random_state=0, format="csr"), np.arange(60)

@@ -133,7 +133,8 @@ class MatchCommand(Command, RecordFlags):
         from sidemetric._tasks.match.matches import result_of
 
         for flag in fields(self):
-            if flag.name in _FOR_NEW_RESULTS and getattr(self, flag.name) != flag.default:
+            is_idle = flag.name in _FOR_NEW_RESULTS or (flag.name in ("pair", "side") and self.add is None)
+            if is_idle and getattr(self, flag.name) != flag.default:
                 name = "RIGHT" if flag.name == "right" else "--" + flag.name.replace("_", "-")
                 raise InputError(
                     f"{self.items} is matched already, so leave {name} out; --add FILE gives it new records"

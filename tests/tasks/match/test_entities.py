@@ -68,6 +68,16 @@ def test_a_large_table_keeps_its_entities_of_many_records():
     assert min(pair_scores(sm.match(table).entities, truth)) > 0.93
 
 
+def test_titles_that_share_words_by_chance_do_not_hide_the_duplicates():
+    rng, odds = np.random.default_rng(0), 1 / np.arange(3, 1_003)
+    words = np.array(["".join(rng.choice([*"abcdefghilmnoprstu"], length)) for length in rng.integers(2, 11, 1_000)])
+    titles = [list(rng.choice(words, length, p=odds / odds.sum())) for length in rng.integers(5, 10, 3_000)]
+    again = rng.integers(3_000, size=1_000)
+    titles += [np.delete(titles[each], rng.integers(5)) for each in again]
+    found = sm.match(pd.DataFrame({"title": list(map(" ".join, titles))})).entities
+    assert min(pair_scores(found, np.r_[:3_000, again])) > 0.9
+
+
 @settings(max_examples=6, deadline=None, derandomize=True)
 @given(st.integers(2, 300), st.integers(0, 10**6))
 def test_the_order_of_the_rows_changes_nothing(count, seed):

@@ -128,7 +128,7 @@ def _folds(known: Keyed) -> list[tuple[Ints, Ints]]:
         min(_MOST_HELD, math.ceil(count / np.interp(count, *_FOLDS_BY_ROWS))),
     )
     parts = [order[start : start + size] for start in range(0, min(count, _MOST_HELD), size)]
-    return [(np.setdiff1d(order, held), held) for held in parts]
+    return [(np.delete(np.arange(count), held), held) for held in parts]
 
 
 def _loss(trial: Comparables, recipe: Recipe, truth: Any, classes: int) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -87,7 +87,7 @@ def _fields(table: EmbeddedTable, queries: EmbeddedTable, name: Any, role: str) 
     def read(cells: Any) -> Field:
         return of_values(str(name), cells.astype(object) if isinstance(cells.dtype, pd.CategoricalDtype) else cells)
 
-    own = table.kept(("field", name), lambda: read(table.column(name, option(role))))
+    own = table.kept(("field", name), partial(read, table.column(name, option(role))))
     if queries is table:
         return own, own
     asked = Fields((read(queries.column(name, option(role), "the queries")),), len(queries))

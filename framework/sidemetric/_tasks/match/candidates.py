@@ -1,5 +1,7 @@
 """Blocking: the pairs of records that are worth comparing, found through an inverted index in linear time."""
 
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,7 +32,8 @@ _KEY_WORDS, _LARGEST_BLOCK, _BY_KEYS = 6, 50, 5
 
 def candidates(records: Records, queries: Ints, passes: Passes) -> tuple[Ints, Floats]:
     """Pairs of a query and a record near it, and (records, 2): each query's cosines to its neighbours of two ranks."""
-    unit, (keys, usual_keys) = threaded(lambda make: make(), [lambda: records.unit, lambda: _keys(records.words)])
+    jobs: list[Callable[[], Any]] = [lambda: records.unit, lambda: _keys(records.words)]
+    unit, (keys, usual_keys) = threaded(operator.call, jobs)
     effort = np.clip(_THOROUGH / len(records), _LEAST_EFFORT * (3 / max(3, usual_keys)) ** 2, 1)
     tokens, everyone = [_affordable(unit, effort * _BUDGET), keys], np.arange(len(records))
     searches = [(queries, everyone, max(1, round(effort * _NEIGHBORS)), _MOST_ALIKE)]
@@ -40,14 +43,12 @@ def candidates(records: Records, queries: Ints, passes: Passes) -> tuple[Ints, F
         searches += [(queries[own[queries]], everyone[~own], across, across) for own in (left, ~left)]
     pairs, alike, crowd = [np.empty((0, 2), np.intp)], [np.empty((0, 2), np.intp)], np.zeros((len(records), 2))
     for own, others, few, most in searches:
-        index = _Index(
-            tokens, [each[others].T.tocsr() for each in tokens], others, few, most, unit if effort < 1 else None
-        )
+        inverted = [each[others].T.tocsr() for each in tokens]
+        index = _Index(tokens, inverted, others, few, most, unit if effort < 1 else None)
         # sparse_dot_topn copies the index for each block, so there must not be many.
         blocks = [own[block] for block in row_blocks(len(own), 1, max(10_000, len(others) // 40))]
-        for rows, (found, are_alike, around) in zip(
-            blocks, passes.each("finding candidates", _Index.near, index, blocks), strict=True
-        ):
+        results = passes.each("finding candidates", _Index.near, index, blocks)
+        for rows, (found, are_alike, around) in zip(blocks, results, strict=True):
             pairs.append(found)
             alike.append(found[are_alike])
             crowd[rows] = around
@@ -80,9 +81,8 @@ class _Index:
         kept, crowd = (rank <= self.few) | ((rank <= self.most) & (cosine > _ALIKE)), np.zeros((len(rows), 2))
         for place, at in enumerate(_CROWD):
             crowd[row[rank == at], place] = cosine[rank == at].clip(max=0.99)
-        row, found = np.hstack(
-            [[row[kept], found[kept]], _best(self.tokens[1][rows], self.inverted[1], _BY_KEYS + 1)[:2]]
-        )
+        by_keys = _best(self.tokens[1][rows], self.inverted[1], _BY_KEYS + 1)[:2]
+        row, found = np.hstack([[row[kept], found[kept]], by_keys])
         pairs = distinct_pairs(np.column_stack([rows[row], self.others[found]]), self.tokens[0].shape[0])
         if self.unit is None:
             return pairs, np.zeros(len(pairs), dtype=bool), crowd
@@ -94,7 +94,7 @@ class _Index:
 
 
 def distinct_pairs(pairs: Ints, count: int) -> Ints:
-    """In order, each once, and none of a record with itself. Sorting is fifty times as fast as `np.unique`."""
+    """In order, each once, and none of a record with itself. `np.unique` hashes, which is far slower."""
     codes = np.sort((pairs[:, 0] * count + pairs[:, 1])[pairs[:, 0] != pairs[:, 1]])
     return np.column_stack(np.divmod(codes[np.diff(codes, prepend=-1) > 0], count))
 
@@ -144,11 +144,11 @@ def _keys(words: Tokens) -> tuple[Any, float]:
         rarest[-1][rows] = order[ranked.indices[ranked.indptr[rows] + rank]]
         # A key and its record are one number, which sorts quickly. Keys that this folds together only add candidates.
         entries += [
-            (own[rows] * len(words.frequencies) + rarest[-1][rows]) % (2**63 // count) * count + rows for own in rarest
+            (own[rows] * len(words.frequencies) + rarest[-1][rows]) % (2**62 // count) * count + rows for own in rarest
         ]
     (ordered := np.concatenate(entries)).sort()
     keys = ordered // count
-    sizes = np.diff(np.flatnonzero(np.r_[True, keys[1:] != keys[:-1], True]))
+    sizes = np.diff(np.flatnonzero(np.r_[True, keys[1:] != keys[:-1], True][: len(keys) + 1]))
     kept = (sizes > 1) & (sizes <= _LARGEST_BLOCK)
     rows, sizes = (ordered[np.repeat(kept, sizes)] % count).astype(np.int32), sizes[kept]
     values, starts = np.repeat(sizes**-0.5, sizes).astype(np.float32), np.r_[0, np.cumsum(sizes), len(rows)]

@@ -36,9 +36,8 @@ class Tokens:
             examples[sets] = np.arange(len(sets))
             holders = cells[:, rows][:, np.searchsorted(block.indptr, examples, "right") - 1]
             held = values[holders.ravel(), np.tile(block.indices[examples], len(cells))] if len(sums) else []
-            return _csr(sets.astype(np.int32), block.indices, block.indptr, block.shape[1]), np.reshape(
-                held, holders.shape
-            ).T
+            block.data = sets.astype(np.int32)
+            return block, np.reshape(held, holders.shape).T
 
         blocks, sets = zip(*threaded(summed, row_blocks(count, 1, _BLOCK)), strict=True)
         for block, first in zip(blocks, np.cumsum([1, *map(len, sets)]).tolist(), strict=False):
