@@ -68,6 +68,12 @@ def test_a_large_table_keeps_its_entities_of_many_records():
     assert min(pair_scores(sm.match(table).entities, truth)) > 0.93
 
 
+def test_a_large_table_keeps_an_entity_that_has_no_rare_word():
+    table = strangers(rng := np.random.default_rng(0), 60_000)
+    found = sm.match(pd.concat([table, retyped(rng, table.iloc[[0] * 1_000])], ignore_index=True)).entities
+    assert np.mean(found[60_000:] == found[0]) > 0.95
+
+
 def test_titles_that_share_words_by_chance_do_not_hide_the_duplicates():
     rng, odds = np.random.default_rng(0), 1 / np.arange(3, 1_003)
     words = np.array(["".join(rng.choice([*"abcdefghilmnoprstu"], length)) for length in rng.integers(2, 11, 1_000)])

@@ -28,23 +28,30 @@ _CROWD = (20, 75)
 # Neighbours that are this much nearer than usual are no crowd of strangers, but the many records of one entity.
 _MOST_CROWDED = 0.2
 _KEY_WORDS, _LARGEST_BLOCK, _BY_KEYS = 6, 50, 5
+# A record has no rare words if more than this share of its keys are too common. At most so many count so.
+_COMMON, _MOST_COMMON = 0.45, 10_000
 
 
 def candidates(records: Records, queries: Ints, passes: Passes) -> tuple[Ints, Floats]:
     """Pairs of a query and a record near it, and (records, 2): each query's cosines to its neighbours of two ranks."""
     jobs: list[Callable[[], Any]] = [lambda: records.unit, lambda: _keys(records.words)]
-    unit, (keys, usual_keys) = threaded(operator.call, jobs)
-    effort = np.clip(_THOROUGH / len(records), _LEAST_EFFORT * (3 / max(3, usual_keys)) ** 2, 1)
-    tokens, everyone = [_affordable(unit, effort * _BUDGET), keys], np.arange(len(records))
-    searches = [(queries, everyone, max(1, round(effort * _NEIGHBORS)), _MOST_ALIKE)]
+    unit, (keys, offered, too_common) = threaded(operator.call, jobs)
+    effort = np.clip(_THOROUGH / len(records), _LEAST_EFFORT * (3 / max(3, offered.mean())) ** 2, 1)
+    everyone, columns = np.arange(len(records)), _affordable(unit, effort)
+    searches = [(queries, everyone, columns, max(1, round(effort * _NEIGHBORS)), _MOST_ALIKE)]
     if records.is_linkage:  # the last search of each record gives its crowd, which is in the other file
         across, left = max(2, round(effort * _ACROSS)), records.sides == 0
-        searches = [(queries, everyone, across // 2, across // 2)]
-        searches += [(queries[own[queries]], everyone[~own], across, across) for own in (left, ~left)]
+        searches = [(queries, everyone, columns, across // 2, across // 2)]
+        searches += [(queries[own[queries]], everyone[~own], columns, across, across) for own in (left, ~left)]
+    # An entity of very many spellings has no rare words. So records without any get a thorough search among themselves.
+    shares = too_common / offered.clip(1)
+    if effort < 1 and (is_common := shares > max(_COMMON, np.quantile(shares, 1 - _MOST_COMMON / len(records)))).any():
+        columns = _affordable(unit[is_common], 1)
+        searches.insert(0, (queries[is_common[queries]], everyone[is_common], columns, 0, _MOST_ALIKE))
     pairs, alike, crowd = [np.empty((0, 2), np.intp)], [np.empty((0, 2), np.intp)], np.zeros((len(records), 2))
-    for own, others, few, most in searches:
-        inverted = [each[others].T.tocsr() for each in tokens]
-        index = _Index(tokens, inverted, others, few, most, unit if effort < 1 else None)
+    for own, others, columns, few, most in searches:
+        inverted = [each[others].T.tocsr() for each in (unit[:, columns], keys)]
+        index = _Index(unit, keys, columns, inverted, others, few, most, effort < 1)
         # sparse_dot_topn copies the index for each block, so there must not be many.
         blocks = [own[block] for block in row_blocks(len(own), 1, max(10_000, len(others) // 40))]
         results = passes.each("finding candidates", _Index.near, index, blocks)
@@ -63,30 +70,33 @@ def candidates(records: Records, queries: Ints, passes: Passes) -> tuple[Ints, F
 
 @dataclass(frozen=True)
 class _Index:
-    """The trigrams and the keys of all records as `tokens`, and `inverted` for the `others`, which may be found.
+    """The trigrams and the keys of all records. `inverted` has both for the `others`, with only some `columns`.
 
-    Where the search had to leave out many trigrams, `unit` has them all, and what it finds is ranked again by those.
+    Where that leaves out many trigrams, what the search finds is ranked `again` by all of them.
     """
 
-    tokens: list[Any]
+    unit: Any
+    keys: Any
+    columns: Ints
     inverted: list[Any]
     others: Ints
     few: int
     most: int
-    unit: Any
+    again: bool
 
     def near(self, rows: Ints) -> tuple[Ints, Mask, Floats]:
         """Pairs for a block of queries, which of them are known to be alike, and the queries' crowds."""
-        row, found, cosine, rank = _best(self.tokens[0][rows], self.inverted[0], _CROWD[-1] + 1)
+        row, found, cosine, rank = _best(self.unit[rows][:, self.columns], self.inverted[0], _CROWD[-1] + 1)
         kept, crowd = (rank <= self.few) | ((rank <= self.most) & (cosine > _ALIKE)), np.zeros((len(rows), 2))
         for place, at in enumerate(_CROWD):
             crowd[row[rank == at], place] = cosine[rank == at].clip(max=0.99)
-        by_keys = _best(self.tokens[1][rows], self.inverted[1], _BY_KEYS + 1)[:2]
+        by_keys = _best(self.keys[rows], self.inverted[1], _BY_KEYS + 1)[:2]
         row, found = np.hstack([[row[kept], found[kept]], by_keys])
-        pairs = distinct_pairs(np.column_stack([rows[row], self.others[found]]), self.tokens[0].shape[0])
-        if self.unit is None:
+        pairs = distinct_pairs(np.column_stack([rows[row], self.others[found]]), self.unit.shape[0])
+        if not self.again:
             return pairs, np.zeros(len(pairs), dtype=bool), crowd
-        cosine = self.unit[pairs[:, 0]].multiply(self.unit[pairs[:, 1]]).sum(axis=1)
+        blocks = (pairs[block].T for block in row_blocks(len(pairs), 1 + self.unit.nnz // self.unit.shape[0], 2**20))
+        cosine = np.concatenate([[], *(self.unit[a].multiply(self.unit[b]).sum(axis=1) for a, b in blocks)])
         order = np.argsort(2.0 * pairs[:, 0] - cosine, kind="stable")
         pairs, alike = pairs[order], cosine[order] > _ALIKE
         kept = alike | (np.arange(len(pairs)) - np.searchsorted(pairs[:, 0], pairs[:, 0]) < self.few)
@@ -121,19 +131,19 @@ def _best(queries: Any, index: Any, count: int) -> tuple[Ints, Ints, Floats, Int
     return rows, best.indices, best.data, np.arange(best.nnz) - best.indptr[rows]
 
 
-def _affordable(matrix: Any, budget: float) -> Any:
-    """Without its commonest columns. One that f rows hold costs f² multiplications."""
+def _affordable(matrix: Any, effort: float) -> Ints:
+    """All but its commonest columns. One that f rows hold costs f² multiplications."""
     counts = np.bincount(matrix.indices, minlength=matrix.shape[1])
     ordered = np.sort(counts)
-    limit = ordered[max(1, np.searchsorted(np.cumsum(ordered**2), budget * matrix.shape[0])) - 1]
-    return matrix[:, np.flatnonzero((counts > 0) & (counts <= limit))]
+    limit = ordered[max(1, np.searchsorted(np.cumsum(ordered**2), effort * _BUDGET * matrix.shape[0])) - 1]
+    return np.flatnonzero((counts > 0) & (counts <= limit))
 
 
-def _keys(words: Tokens) -> tuple[Any, float]:
+def _keys(words: Tokens) -> tuple[Any, Ints, Ints]:
     """CSR (records, keys): a record's rarest words, alone and in pairs, where few other records have them too.
 
-    In a large table every trigram is common, but a surname together with a town is not. The mean number of keys that
-    a record had to offer comes too.
+    In a large table every trigram is common, but a surname together with a town is not. With it come the number of keys
+    that each record had to offer, and the number of those that too many have.
     """
     count = words.matrix.shape[0]
     order = np.argsort(words.frequencies, kind="stable")[np.sum(words.frequencies < 2) :]
@@ -150,6 +160,9 @@ def _keys(words: Tokens) -> tuple[Any, float]:
     keys = ordered // count
     sizes = np.diff(np.flatnonzero(np.r_[True, keys[1:] != keys[:-1], True][: len(keys) + 1]))
     kept = (sizes > 1) & (sizes <= _LARGEST_BLOCK)
+    too_common = np.bincount(ordered[np.repeat(sizes > _LARGEST_BLOCK, sizes)] % count, minlength=count)
     rows, sizes = (ordered[np.repeat(kept, sizes)] % count).astype(np.int32), sizes[kept]
     values, starts = np.repeat(sizes**-0.5, sizes).astype(np.float32), np.r_[0, np.cumsum(sizes), len(rows)]
-    return sparse.csc_array((values, rows, starts.astype(np.int32)), (count, len(sizes) + 1)).tocsr(), len(keys) / count
+    matrix = sparse.csc_array((values, rows, starts.astype(np.int32)), (count, len(sizes) + 1))
+    used = np.diff(ranked.indptr).clip(max=_KEY_WORDS)
+    return matrix.tocsr(), used * (used + 1) // 2, too_common

@@ -23,7 +23,7 @@ from sidemetric._tasks.match.stack import Stack
 from sidemetric._tasks.match.training import Trainer, judged_twice
 
 # Memory, in bytes: for each record, for each of its fields, and for each of its characters.
-_FOR_RECORD, _FOR_FIELD, _FOR_CHARACTER = 1_500, 400, 50
+_FOR_RECORD, _FOR_FIELD, _FOR_CHARACTER = 1_200, 300, 35
 
 
 @dataclass(frozen=True)
