@@ -46,12 +46,12 @@ def candidates(records: Records, queries: Ints, passes: Passes) -> tuple[Ints, F
     # An entity of very many spellings has no rare words. So records without any get a thorough search among themselves.
     shares = too_common / offered.clip(1)
     if effort < 1 and (is_common := shares > max(_COMMON, np.quantile(shares, 1 - _MOST_COMMON / len(records)))).any():
-        columns = _affordable(unit[is_common], 1)
-        searches.insert(0, (queries[is_common[queries]], everyone[is_common], columns, 0, _MOST_ALIKE))
+        thorough = _affordable(unit[is_common], 1)
+        searches.insert(0, (queries[is_common[queries]], everyone[is_common], thorough, 0, _MOST_ALIKE))
     pairs, alike, crowd = [np.empty((0, 2), np.intp)], [np.empty((0, 2), np.intp)], np.zeros((len(records), 2))
-    for own, others, columns, few, most in searches:
-        inverted = [each[others].T.tocsr() for each in (unit[:, columns], keys)]
-        index = _Index(unit, keys, columns, inverted, others, few, most, effort < 1)
+    for own, others, used, few, most in searches:
+        inverted = [each[others].T.tocsr() for each in (unit[:, used], keys)]
+        index = _Index(unit, keys, used, inverted, others, few, most, again=effort < 1 and used is columns)
         # sparse_dot_topn copies the index for each block, so there must not be many.
         blocks = [own[block] for block in row_blocks(len(own), 1, max(10_000, len(others) // 40))]
         results = passes.each("finding candidates", _Index.near, index, blocks)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from sidemetric._support.blocks import row_blocks
+from sidemetric._support.blocks import row_blocks, threaded_products
 from sidemetric._support.types import Floats, Ints, Mask
 from sidemetric._tasks.match.compare import MISSING, Compared
 from sidemetric._tasks.match.weights import Weights
@@ -79,9 +79,9 @@ class Scorer:
         """The log-odds by the pair's own distances."""
         if self.weights is None:
             return self.cautious(compared)
-        blocks = row_blocks(len(compared.pairs), len(self.usual), 2**20)
-        parts = [self.weights.odds(filled_in(compared.only(block), self.usual, self.chance)) for block in blocks]
-        return np.concatenate(parts) if parts else np.empty(0)
+        odds, blocks = self.weights.odds, row_blocks(len(compared.pairs), len(self.usual), 2**20)
+        parts = threaded_products(lambda block: odds(filled_in(compared.only(block), self.usual, self.chance)), blocks)
+        return np.concatenate([[], *parts])
 
     def guarded(self, compared: Compared, odds: Floats) -> Floats:
         """Learned odds, lowered where matches are rare, where strangers could agree as well, and for suspects."""
