@@ -80,8 +80,11 @@ class QuasiNewton:
             if value <= self.value + 1e-4 * length * slope:
                 break
             # Near the optimum the value is lost in rounding before the gradient is, so a flatter slope also counts.
-            if value <= self.value + self._noise * abs(self.value) and abs(_dot(gradient, direction)) < -0.9 * slope:
-                break
+            if value <= self.value + self._noise * abs(self.value):
+                if abs(onward := _dot(gradient, direction)) < -0.9 * slope:
+                    break
+                if onward < 0 and length < 0.01:  # still as steep, so a shorter step could only win by rounding
+                    return False
             rise = value - self.value - length * slope
             length *= min(0.5, max(0.05, -slope * length / (2 * rise))) if np.isfinite(rise) else 0.1
         else:
