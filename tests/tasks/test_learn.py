@@ -1,5 +1,7 @@
 """Known answers, end to end."""
 
+import gc
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from itertools import combinations
 
@@ -138,3 +140,15 @@ def test_progress_is_reported_to_the_end():
 def test_a_bad_option_is_named(options, message):
     with pytest.raises(sm.InputError, match=message):
         sm.learn(X, EVERY["pairs"], **options)
+
+
+def test_a_fit_lets_go_of_its_items_without_waiting_for_the_garbage_collector():
+    X = np.random.default_rng(0).normal(size=(200, 4))
+    alive = weakref.ref(X)
+    gc.disable()
+    try:
+        sm.learn(X, Labels(X[:, 0] > 0))
+        del X
+        assert alive() is None
+    finally:
+        gc.enable()

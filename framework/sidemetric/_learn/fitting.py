@@ -36,7 +36,7 @@ def fit_round(data: Data, hints: Hints) -> Fitted:
         if data.posed is not None:
             data.posed.append((problem, data.points))
             if data.last:
-                return context.identity
+                return Context(hints, data.points, data.setup).identity  # the one below would make a cycle
         solver = choose(as_solver(own.solver), problem)
         own.tell("solving", 0, 1)
         outcome = run(solver, problem)
