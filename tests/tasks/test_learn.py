@@ -21,7 +21,7 @@ from samples import (
     relative_error,
     wine,
 )
-from sidemetric_plugins import Distances, Pairs
+from sidemetric_plugins import Distances, Labels, Pairs
 
 X, y = blobs()
 EVERY = every_constraint(X, y)
