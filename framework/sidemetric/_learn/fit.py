@@ -19,7 +19,7 @@ from sidemetric._learn.unseen import with_unseen
 from sidemetric._model.fingerprint import Fingerprint
 from sidemetric._model.metric import Metric
 from sidemetric._model.model import Model
-from sidemetric._model.moves import mean_moves
+from sidemetric._model.moves import BlockMoves, mean_moves
 from sidemetric._model.report import NO_LEARNING, Report
 from sidemetric._model.strangers import profile_of
 from sidemetric._registry.plugin import name_of
@@ -77,8 +77,9 @@ def fit(task: Task, *, on_fold: bool = False, helps: bool | None = None) -> Metr
     chain = _centred(data.earlier.then(chain).first(wanted), given.data)
     if problems[0].attribute is not None and not on_fold:
         chain = rising(chain, given, [own.dims or rank for own, rank in zip(problems, ranks, strict=True)])
+    moves = BlockMoves(chain, data.features)
     if keeps_all and options.prior is None and options.kernel is None:
-        chain = with_unseen(chain, data.features)
+        chain = with_unseen(chain, data.features, moves)
         names = axis_names(problems, [chain.width], None)
     if keeps_text:
         chain = with_sparse_blocks(data, problems[0], chain, factors or Weighing())
@@ -98,7 +99,7 @@ def fit(task: Task, *, on_fold: bool = False, helps: bool | None = None) -> Metr
     return Metric(
         replace(
             model,
-            weights=mean_moves(chain, data.features),
+            weights=mean_moves(chain, data.features, None if keeps_text else moves),
             fingerprint=Fingerprint.of(own, given.hinted),
             profile=profile_of(own),
         )

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from sidemetric._model.moves import block_moves
+from sidemetric._model.moves import BlockMoves
 from sidemetric._steps.chain import Branches, Chain
 from sidemetric._steps.features import Features
 from sidemetric._steps.projection import Projection
@@ -18,13 +18,13 @@ from sidemetric._support.sparse import side_by_side
 _AXES = 8
 
 
-def with_unseen(chain: Chain, features: Features) -> Chain:
+def with_unseen(chain: Chain, features: Features, moves: BlockMoves) -> Chain:
     """The chain, and beside it those axes if there are such features."""
     encoding, (means, spreads) = features.encoding, features.moments
     blocks, variances = encoding.blocks[: encoding.dense_width], np.bincount(encoding.blocks, spreads**2)
     if not len(idle := np.flatnonzero((spreads[: len(blocks)] == 0) & (variances[blocks] > 0))):
         return chain
-    sizes = block_moves(chain, features, np.unique(blocks[idle]))[blocks[idle]] / variances[blocks[idle]]
+    sizes = moves.of(blocks[idle]) / variances[blocks[idle]]
     shared = chain.steps[:1] if isinstance(chain.steps[0], Topics) else ()
     first, *later = chain.steps[len(shared) :]
     center = np.zeros(shared[0].width if shared else encoding.width)

@@ -4,12 +4,16 @@ Write m for the move in the embedding when just that cell takes another row's va
 row. The column's size is |m|², and its part of the way is m · Δ. Under a linear metric the parts sum to |Δ|².
 """
 
+from collections.abc import Callable
+from functools import cached_property
+
 import numpy as np
 
 from sidemetric._steps.chain import Chain
 from sidemetric._steps.copies import row_tags
 from sidemetric._steps.features import Features, only_in
 from sidemetric._steps.projection import Projection
+from sidemetric._support.blocks import threaded_products
 from sidemetric._support.linalg import dense, row_norms_squared
 from sidemetric._support.types import Floats, Ints
 
@@ -45,8 +49,8 @@ def moves(chain: Chain, queries: Features, items: Features, asked: Ints, found: 
     return columns, sizes, parts
 
 
-def mean_moves(chain: Chain, features: Features) -> Floats | None:
-    """For each column, half the mean size of its move between two items.
+def mean_moves(chain: Chain, features: Features, known: "BlockMoves | None" = None) -> Floats | None:
+    """For each column, half the mean size of its move between two items. Some may be `known` of the same distance.
 
     None for a kernel that the user named, and for a nonlinear metric on thousands of columns.
     """
@@ -57,27 +61,41 @@ def mean_moves(chain: Chain, features: Features) -> Floats | None:
     named_kernel = any(isinstance(step, Projection) and step.kernel for step in chain.steps)
     if loadings is None and (named_kernel or count > _MOST_BLOCKS):
         return None
-    return np.asarray(block_moves(chain, features, np.arange(count)) @ encoding.sources)
+    return np.asarray((known or BlockMoves(chain, features)).of(np.arange(count)) @ encoding.sources)
 
 
-def block_moves(chain: Chain, features: Features, wanted: Ints) -> Floats:
-    """The same for each block of features, or 0 for one that is not `wanted`."""
-    encoding, loadings, count = features.encoding, chain.loadings, len(features.rows)
-    sizes, rng = np.zeros(encoding.sources.shape[0]), np.random.default_rng(0)
-    Z = features.rows.take(np.linspace(0, count - 1, min(count, _SAMPLE), dtype=np.intp)).astype(float)
-    placed = chain.transform(Z) if loadings is None else Z
-    for number in wanted.tolist():
-        own = encoding.blocks == number
-        if loadings is not None:
-            part = loadings[np.flatnonzero(own)]
-            sizes[number] = max(0, np.sum(np.cov(Z[:, own].T) * dense(part @ part.T)))
-            continue
-        first, second = rng.integers(Z.shape[0], size=(2, _CHANGED))
-        # Only pairs that differ in the block are embedded, or a rare value would be missed.
-        tags = row_tags(Z[:, np.flatnonzero(own)])
-        if (differ := np.flatnonzero(tags[first] != tags[second])).size:
-            tried = differ[: np.clip(_CHANGED // len(sizes), _FEWEST, _MOST)]
+class BlockMoves:
+    """The same for blocks of features, each measured once."""
+
+    def __init__(self, chain: Chain, features: Features) -> None:
+        self._chain, self._features = chain, features
+        self._sizes = np.full(features.encoding.sources.shape[0], np.nan)
+
+    def of(self, wanted: Ints) -> Floats:
+        new = np.unique(wanted[np.isnan(self._sizes[wanted])])
+        run = threaded_products if self._chain.loadings is None and self._chain.thread_safe else map
+        self._sizes[new] = list(run(self._measure, new.tolist()))
+        return self._sizes[wanted]
+
+    @cached_property
+    def _measure(self) -> Callable[[int], float]:
+        chain, rows, blocks = self._chain, self._features.rows, self._features.encoding.blocks
+        Z = rows.take(np.linspace(0, len(rows) - 1, min(len(rows), _SAMPLE), dtype=np.intp)).astype(float)
+        placed, most = chain.transform(Z) if chain.loadings is None else Z, _CHANGED // len(self._sizes)
+        first, second = np.random.default_rng(0).integers(Z.shape[0], size=(2, _CHANGED))
+
+        def size(number: int) -> float:
+            own = blocks == number
+            if chain.loadings is not None:
+                part = chain.loadings[np.flatnonzero(own)]
+                return float(max(0, np.sum(np.cov(Z[:, own].T) * dense(part @ part.T))))
+            # Only pairs that differ in the block are embedded, or a rare value would be missed.
+            tags = row_tags(Z[:, np.flatnonzero(own)])
+            if not (differ := np.flatnonzero(tags[first] != tags[second])).size:
+                return 0.0
+            tried = differ[: np.clip(most, _FEWEST, _MOST)]
             start = Z[first[tried]]
             moved = chain.transform(start + only_in(Z[second[tried]] - start, own)) - placed[first[tried]]
-            sizes[number] = row_norms_squared(moved).mean() * len(differ) / len(first) / 2
-    return sizes
+            return float(row_norms_squared(moved).mean() * len(differ) / len(first) / 2)
+
+        return size
