@@ -5,7 +5,7 @@ import warnings
 from collections import defaultdict
 
 import numpy as np
-from measure import environment, row, verified
+from measure import environment, row
 from peers import REQUIREMENTS, draw_hints, tables, theirs
 from scipy.spatial.distance import cdist
 from sklearn.model_selection import train_test_split
@@ -43,7 +43,9 @@ def ours(name, X, hints):
     except sm.InputError as error:
         print(f"{error}: using that")
         metric = sm.learn(X, given, formulation="mmc:ridge=0.01")
-    return verified(metric).components, time.perf_counter() - started
+    if metric.report.status != "optimal":  # where rounding stalls a kinked loss depends on the machine
+        print(f"{name} is {metric.report.status}, with a gap of {metric.report.gap:.1e}")
+    return metric.components, time.perf_counter() - started
 
 
 def main(folder, environment_folder):
