@@ -5,7 +5,7 @@ import warnings
 from collections import defaultdict
 
 import numpy as np
-from measure import environment, row
+from measure import environment, row, verified
 from peers import REQUIREMENTS, draw_hints, tables, theirs
 from scipy.spatial.distance import cdist
 from sklearn.model_selection import train_test_split
@@ -43,14 +43,12 @@ def ours(name, X, hints):
     except sm.InputError as error:
         print(f"{error}: using that")
         metric = sm.learn(X, given, formulation="mmc:ridge=0.01")
-    if metric.report.status != "optimal":  # where rounding stalls a kinked loss depends on the machine
-        print(f"{name} is {metric.report.status}, with a gap of {metric.report.gap:.1e}")
-    return metric.components, time.perf_counter() - started
+    return metric, time.perf_counter() - started
 
 
 def main(folder, environment_folder):
     warnings.filterwarnings("ignore", ".*identical rows")
-    python, results = environment(environment_folder, REQUIREMENTS), defaultdict(list)
+    python, results, metrics = environment(environment_folder, REQUIREMENTS), defaultdict(list), []
     row("Method", "Table", "Accuracy", "Theirs", "Seconds", "Theirs", "Their objective over ours")
     for table, X, y in tables(folder):
         train, test, known, truth = train_test_split(X, y, test_size=0.4, stratify=y, random_state=0)
@@ -58,7 +56,9 @@ def main(folder, environment_folder):
         train, test = scaler.transform(train), scaler.transform(test)
         hints = draw_hints("1,000 pairs", known, np.random.default_rng(0))
         for name, objective in METHODS.items():
-            maps, seconds = zip(ours(name, train, hints), theirs(python, name.upper(), train, hints), strict=True)
+            fits, seconds = zip(ours(name, train, hints), theirs(python, name.upper(), train, hints), strict=True)
+            metrics.append(fits[0])
+            maps = fits[0].components, fits[1]
             scores = [100 * KNeighborsClassifier(5).fit(train @ L.T, known).score(test @ L.T, truth) for L in maps]
             excess = objective(train, maps[1], hints) / objective(train, maps[0], hints) if objective else np.nan
             results[name].append([*scores, *seconds, excess])
@@ -67,3 +67,5 @@ def main(folder, environment_folder):
         columns = np.transpose(rows)
         summary = [*columns[:2].mean(axis=1), *columns[2:4].sum(axis=1), np.median(columns[4])]
         row(name, "mean, total or median", *(f"{value:.4g}" for value in summary))
+    for metric in metrics:  # last, so that one fit that stalls does not cost the whole table
+        verified(metric)

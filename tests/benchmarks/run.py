@@ -10,7 +10,7 @@ import out_of_core
 import peers
 import reading
 
-PARTS = ("peers", "methods", "losses", "growth", "scale", "reading")
+PARTS = ("peers", "losses", "growth", "scale", "reading", "methods")
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
