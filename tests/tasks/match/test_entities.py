@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import sidemetric as sm
 from people import pair_scores, people, retyped, strangers
 from samples import products
+from sidemetric._support import memory
 
 pytestmark = pytest.mark.filterwarnings("ignore:the evidence is thin")
 
@@ -143,3 +144,12 @@ def test_two_records():
 def test_bad_input_is_named(rows, options, message):
     with pytest.raises(sm.InputError, match=message):
         sm.match(people(100)[0][:rows], **options)
+
+
+def test_what_would_not_fit_in_memory_is_refused_before_any_pass(monkeypatch):
+    table, told = people(1_000)[0], []
+    monkeypatch.setattr(memory, "_ALWAYS_FITS", 2**16)
+    monkeypatch.setattr(memory, "available_memory", lambda: 2**21)
+    with pytest.raises(sm.InputError, match=r"matching 1,000 records needs about .* one region at a time"):
+        sm.match(table, progress=lambda *step: told.append(step))
+    assert [stage for stage, *_ in told] == ["reading the records"]
